@@ -61,9 +61,31 @@ assert torch.equal(out, saxpy.saxpy(2.5, x, y))
 """
 TORCH_OPS = """
 import torch
-x = torch.arange(1000.0)
-for op in (lambda x: 2 * x + 1, torch.sum, torch.argmax, lambda x: (x / 1000).softmax(0)):
-    torch.testing.assert_close(op(x.to("cuda")).cpu(), op(x))
+
+def gradient(x):
+    x = x.clone().requires_grad_()
+    (x.tanh() * x).sum().backward()
+    return x.grad
+
+OPS = [
+    lambda x: 2 * x + 1,
+    lambda x: x.half() * 2,
+    lambda x: x.bfloat16() + 1,
+    lambda x: x[x > 0],
+    lambda x: torch.cat([x, x]),
+    torch.sum,
+    torch.argmax,
+    lambda x: x.cumsum(1),
+    lambda x: x.sort(1).values,
+    lambda x: x.softmax(1),
+    lambda x: torch.nn.functional.layer_norm(x, [32]),
+    gradient,
+]
+x = torch.randn(32, 32, generator=torch.Generator().manual_seed(0))
+for op in OPS:
+    result = op(x.to("cuda"))
+    assert result.is_cuda
+    torch.testing.assert_close(result.cpu(), op(x))
 assert torch.ones(8, device="cuda").tolist() == [1] * 8
 """
 BEYOND_THE_EMULATOR = {
