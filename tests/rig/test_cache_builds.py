@@ -45,6 +45,7 @@ file(CONFIGURE OUTPUT cpu.AVX2.cpp CONTENT "#include \\"${CMAKE_CURRENT_SOURCE_D
 add_library(kernels OBJECT ${CMAKE_CURRENT_BINARY_DIR}/cpu.AVX2.cpp)
 """
 COLD = {"a.cu": ["gfx90a", "host"], "b.cpp": ["host"]}
+UNCACHED = {"a.cu": ["all targets+host"], "b.cpp": ["host"]}
 
 
 def new_to_the_cache(*files):
@@ -118,7 +119,7 @@ def test_cache_gives_one_wheel_in_any_folder_and_state(rig, tmp_path):
     made = pair(rig, tmp_path / "one/project", python=["3.13"])
     shutil.copytree(made.root, tmp_path / "the øther/project")
     wheels = []
-    for folder, env, expected in [("one", {}, COLD), ("one", {}, {}), ("the øther", OFF, COLD)]:
+    for folder, env, expected in [("one", {}, COLD), ("one", {}, {}), ("the øther", OFF, UNCACHED)]:
         user = Project(rig, tmp_path / folder / "project")
         shutil.rmtree(user.root / "wheelhouse", ignore_errors=True)
         mounts = [tmp_path, checkout, sys.prefix, sys.base_prefix]
@@ -136,7 +137,7 @@ def test_cache_works_under_plain_cibuildwheel(rig, tmp_path):
     assert made.plan("render").returncode == 0
     result = made.run("cibuildwheel", "recipes/pair/rocm6.4-torch2.14.1")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert compiled_files(result.stdout) == {"a.cu": ["gfx90a", "host", "host"], "b.cpp": ["host", "host"]}
+    assert compiled_files(result.stderr) == {"a.cu": ["gfx90a", "host", "host"], "b.cpp": ["host", "host"]}
 
 
 @pytest.mark.slow

@@ -76,7 +76,7 @@ def built(rig, tmp_path_factory, tool):
 def test_every_build_gives_the_same_package(built, package, builds):
     identities = [*map(conda.identity, built.files[package])]
     assert identities == identities[:1] * builds
-    assert ("scipy" in identities[0][3]) == (package == PUBLISHED)
+    assert ("scipy >=1.6.0" in identities[0][3]) == (package == PUBLISHED)
     if package in EXTENSIONS:
         for report in map(audit, built.files[package]):
             assert (tuple(report.gpus), report.problems) == (("gfx90a",), ())
@@ -123,7 +123,7 @@ def test_a_patched_repository_whose_version_and_dependency_only_the_build_knows(
     assert refused.returncode == 1 and f"add {line} under [packages.computed]" in refused.stderr
 
     made.write(tables + line, **MATRIX)
-    (package,) = made.build()
+    (package,) = [file for file in made.build() if file.name.startswith("computed")]
     name, version, _, depends, _ = conda.identity(package)
     assert (name, version) == ("computed", "3.4") and "einops" in depends
     assert "import: other_name" in made.logs()
