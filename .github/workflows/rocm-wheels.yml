@@ -28,6 +28,7 @@ env:
   PLAN_FILE: "matrix.toml"
   SAMPLE: ${{ (github.event_name == 'pull_request' || github.event_name == 'merge_group') && '--sample' || '' }}
   MISSING: ${{ !(github.event_name == 'pull_request' || github.event_name == 'merge_group') && '--missing' || '' }}
+  TO_PUBLISH: ${{ ((github.event_name == 'push' && github.ref_type == 'tag') || inputs.publish) && '--to-publish' || '' }}
   PACKAGE: ${{ inputs.package }}
   ROCM: ${{ inputs.rocm }}
   TORCH: ${{ inputs.torch }}
@@ -66,7 +67,7 @@ jobs:
       - id: matrix
         name: Work out the jobs
         run: |
-          plan matrix --outputs ${SAMPLE:+"$SAMPLE"} ${MISSING:+"$MISSING"} \
+          plan matrix --outputs ${SAMPLE:+"$SAMPLE"} ${MISSING:+"$MISSING"} ${TO_PUBLISH:+"$TO_PUBLISH"} \
             --package "$PACKAGE" --rocm "$ROCM" --torch "$TORCH" --python "$PYTHON" --format "$FORMAT" >> "$GITHUB_OUTPUT"
         env: &index
           PLAN_INDEX_USERNAME: ${{ vars.PLAN_INDEX_USERNAME }}

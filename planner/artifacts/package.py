@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
@@ -93,7 +93,21 @@ def read_open_package(filename: str, file: IO[bytes]) -> BuiltPackage:
 
 
 def read_record(filename: str, file: IO[bytes]) -> BuildRecord | None:
-    return read_open_package(filename, file).record
+    """With the source's revision. Where a conda tool was not told that, the wheel that it installed has it."""
+    package = read_open_package(filename, file)
+    record = package.record
+    if not (record and isinstance(package, CondaPackage)) or record.source or package.name in ("pytorch", "libtorch"):
+        return record
+    with reading(package.path):
+        texts = Archive(package.path, file).texts(r"lib/[^/]+/site-packages/[^/]+\.dist-info/rocm-build\.json")
+        sources = (BuildRecord.parse(json_object(texts, name)).source for name in texts)
+        return record.model_copy(update={"source": next(sources, None)})
+
+
+def read_revision(filename: str, open: Callable[[], IO[bytes]]) -> str | None:
+    with open() as file:
+        record = read_record(filename, file)
+    return record.revision if record else None
 
 
 def package_in(archive: Archive) -> BuiltPackage:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -12,11 +12,13 @@ from planner.build.executors import Access, Command, Executor
 from planner.build.outcomes import OnLine, Outcome, Watch
 from planner.build.session import Session, scratch
 from planner.errors import PlanError
+from planner.index.freshness import Judge
 from planner.model.files import format_of
 from planner.plan.model import Build, Row, jobs, recipe_row
 from planner.plan.select import with_needs
 from planner.steps.cache import cache_folder, time_limit_marker
 from planner.steps.process import locked
+from planner.steps.variables import SOURCE_REVISION
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,12 @@ def _is_for_this_machine_alone(build: Build, file: Path) -> bool:
     return usually_portable and file.name.endswith("-linux_x86_64.whl")
 
 
-def command(session: Session, executor: Executor, task: Task, out: Path) -> Command:
+def command(session: Session, executor: Executor, task: Task, out: Path, revision: str | None = None) -> Command:
     """The command that puts a task's files into `out`."""
     build = task.builds[0]
     if task.is_conda:
         tools = conda.tools(session.plan.matrix)
-        steps = conda.steps(session.plan.matrix, task.builds, task.recipe, executor, executor.seen(out))
+        steps = conda.steps(session.plan.matrix, task.builds, task.recipe, executor, executor.seen(out), revision)
         return executor.run(steps, Access(folders=[tools]))
     if build.format == "zip":
         return executor.run([["bash", f"{task.recipe.folder}/build.sh", str(executor.seen(out))]])
@@ -116,17 +118,19 @@ def _make(session: Session, task: Task, on_line: OnLine) -> list[Outcome]:
         conda.install_tools(session.plan.matrix)
         session.wheelhouse.index_channel()
     # Read before the build, so that an edit made meanwhile does not pass for built.
-    revision = session.wheelhouse.revision(task.builds[0])
+    revision = Judge(session.plan.matrix.root).revision(task.recipe)
     executor, log = session.executor(task.recipe), session.log(task.name)
     own_turn = locked(conda.work_folder(session.plan.matrix, task.builds[0])) if task.is_conda else nullcontext()
     with own_turn, scratch() as out:
-        failed = session.execute(executor, command(session, executor, task, out), log, on_line) != 0
+        planned = command(session, executor, task, out, revision)
+        told = replace(planned, env={**planned.env, SOURCE_REVISION: revision or ""})
+        failed = session.execute(executor, told, log, on_line) != 0
         stopped = failed and _met_the_deadline(session)
         outcomes = []
         # One output of a conda recipe may be whole although a later one failed.
         for build in task.builds:
             if file := _made(build, out):
-                outcomes.append(_accept(session, build, file, revision, log))
+                outcomes.append(_accept(session, build, file, log))
             elif stopped:
                 outcomes.append(Outcome(build, "stopped", details=reports.notes(log)))
             elif failed:
@@ -152,10 +156,10 @@ def _made(build: Build, out: Path) -> Path | None:
     return next((file for file in files if build.is_named(file.name)), None)
 
 
-def _accept(session: Session, build: Build, made: Path, revision: str | None, log: Path) -> Outcome:
+def _accept(session: Session, build: Build, made: Path, log: Path) -> Outcome:
     file = session.wheelhouse.add(build, made)
     notes = reports.notes(log)
-    if problems := session.wheelhouse.check(file, revision):
+    if problems := session.wheelhouse.check(file):
         return Outcome(build, "failed", file, [*notes, *problems, f"the audit failed; the file is kept as {file}"])
     return Outcome(build, "built", file, notes)
 

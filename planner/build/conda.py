@@ -10,6 +10,7 @@ from planner.build.executors import Executor, Steps
 from planner.catalog.conda import conda_facts
 from planner.matrix.loading import Matrix
 from planner.model.python import Python, conda_python
+from planner.model.record import CONDA_REVISION
 from planner.plan.model import Build, Row
 from planner.steps.cache import cache_folder, digest
 from planner.steps.conda_package.prepare import GLIBC_VARIANT, HANDOVER, OUTPUT, VERSION_VARIANT
@@ -51,7 +52,12 @@ class _Pass:
     work: Path
     """It stays the same from run to run, which lets a stopped compile go on."""
     output: Path
+    revision: str | None
     test: bool = True
+
+    @property
+    def _extra(self) -> list[str]:
+        return [f"--extra-meta={CONDA_REVISION}={self.revision}"] if self.revision else []
 
     def conda_build(self) -> list[str]:
         return [
@@ -70,6 +76,7 @@ class _Pass:
             f"--croot={self.work}",
             "--no-build-id",
             f"--output-folder={self.output}",
+            *self._extra,
         ]
 
     def rattler_build(self) -> list[str]:
@@ -88,10 +95,13 @@ class _Pass:
             f"--package-format=conda:{_COMPRESSION}",
             "--no-build-id",
             f"--output-dir={self.output}",
+            *self._extra,
         ]
 
 
-def steps(matrix: Matrix, builds: Sequence[Build], recipe: Row, executor: Executor, out: Path) -> Steps:
+def steps(
+    matrix: Matrix, builds: Sequence[Build], recipe: Row, executor: Executor, out: Path, revision: str | None
+) -> Steps:
     """`out` is the output folder as the executor's steps see it."""
     conda, programs = matrix.tables.conda, tools(matrix) / "bin"
     work = executor.seen(work_folder(matrix, builds[0]))
@@ -105,6 +115,7 @@ def steps(matrix: Matrix, builds: Sequence[Build], recipe: Row, executor: Execut
         cache=executor.cache,
         work=work,
         output=work / OUTPUT,
+        revision=revision,
     )
     passes = [whole]
     # The executor has installed the system packages, or must not.

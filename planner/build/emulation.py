@@ -11,7 +11,7 @@ from planner.build import reports
 from planner.build.executors import Access, Container
 from planner.build.outcomes import OnLine, Watch
 from planner.build.session import Session, scratch
-from planner.build.testing import missing_wheel, step
+from planner.build.testing import obstacle, step
 from planner.errors import InputError
 from planner.plan.model import Build
 from planner.steps.environment import toolchain
@@ -70,8 +70,8 @@ def _own_emulator() -> Emulator | None:
 def _emulate(
     session: Session, build: Build, emulator: Emulator | None, seconds: float, on_line: OnLine
 ) -> list[EmulatedTest]:
-    if not session.wheelhouse.files(build):
-        return _blocked(build, missing_wheel(build))
+    if reason := obstacle(session, build):
+        return _blocked(build, reason)
     session.fetch_needs(build.needs)
     executor, log = session.executor(build.row), session.log(f"{build.id}-emulate")
     entry, mounts = "", {}

@@ -56,9 +56,9 @@ class Session:
     def fetch_needs(self, builds: Iterable[Build]) -> None:
         """Steps find what they need in wheelhouse/, so put the published files there."""
         for need in with_needs(builds):
-            folder = self.wheelhouse.folder(need)
-            if need in self.published and not (folder / self.published[need].filename).exists():
-                self.published[need].download(folder)
+            folder, file = self.wheelhouse.folder(need), self.published.get(need)
+            if file and not ((folder / file.filename).exists() and self.wheelhouse.current(need)):
+                file.download(folder)
 
     def execute(self, executor: Executor, command: Command, log: Path, on_line: OnLine) -> int:
         """Run one of the executor's commands, and give its exit code."""

@@ -7,20 +7,11 @@ from planner.build.executors import Access
 from planner.build.outcomes import OnLine, Outcome, Watch
 from planner.build.session import Session
 from planner.plan.model import Build
+from planner.plan.select import with_needs
 
 
 def with_tests(builds: Sequence[Build]) -> list[Build]:
     return [build for build in builds if build.row.settings.test]
-
-
-def stale_wheels(session: Session, builds: Sequence[Build]) -> Iterator[str]:
-    """A warning for each wheel that `plan build` would replace."""
-    for build in builds:
-        if (files := session.wheelhouse.files(build)) and not session.wheelhouse.current(build):
-            yield (
-                f"{files[-1].name} is out of date or fails the audit, so its test says nothing about the present "
-                f"source and matrix; run `plan build {build.id}`"
-            )
 
 
 def all_passed(outcomes: Sequence[Outcome]) -> bool:
@@ -41,8 +32,8 @@ def run_tests(session: Session, builds: Sequence[Build], watch: Watch) -> Iterat
 
 
 def _test(session: Session, build: Build, on_line: OnLine) -> Outcome:
-    if not session.wheelhouse.files(build):
-        return Outcome(build, "failed", details=[missing_wheel(build)])
+    if reason := obstacle(session, build):
+        return Outcome(build, "failed", details=[reason])
     session.fetch_needs(build.needs)
     executor, log = session.executor(build.row), session.log(f"{build.id}-test")
     command = executor.run([step("test", session, build)], Access(gpus=True))
@@ -51,8 +42,13 @@ def _test(session: Session, build: Build, on_line: OnLine) -> Outcome:
     return Outcome(build, "passed")
 
 
-def missing_wheel(build: Build) -> str:
-    return f"it is not in wheelhouse/; run `plan build {build.id}`"
+def obstacle(session: Session, build: Build) -> str | None:
+    """A test of files that `plan build` would replace says nothing about the present source and matrix."""
+    for each in [build, *(need for need in with_needs(build.needs) if need not in session.published)]:
+        if fault := session.wheelhouse.fault(each):
+            about = "" if each is build else f"it needs {each.id}, and "
+            return f"{about}{fault}; run `plan build {each.id}`"
+    return None
 
 
 def step(name: str, session: Session, build: Build) -> list[str]:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from planner.artifacts.package import read_revision
 from planner.audit.checks import audit
 from planner.errors import InputError
+from planner.index.freshness import Judge
 from planner.model.record import BuildRecord
 from planner.plan.model import Build
 from planner.rattler_calls import complete
 from planner.steps.cache import cache_folder, digest
-from planner.steps.source.folder import tree_digest
 
 
 class _Passed(BaseModel):
@@ -26,7 +27,7 @@ class Wheelhouse:
     """Wheels and zips lie at the top. conda/ is a channel."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self._judge = Judge(root)
         self.path = root / "wheelhouse"
         self.channel = self.path / "conda"
 
@@ -38,46 +39,44 @@ class Wheelhouse:
         named = [path for path in self.folder(build).glob("*") if build.is_named(path.name)]
         return sorted(named, key=lambda path: path.stat().st_mtime)
 
-    def revision(self, build: Build) -> str | None:
-        """The source's revision, where it is known without the network."""
-        source = build.row.source
-        return tree_digest(self.root / source.location, self.root) if source.kind == "path" else None
-
     def current(self, build: Build) -> Path | None:
-        """The file that makes building unnecessary: of this plan, of today's source, and sound."""
+        """The file that makes building unnecessary."""
+        return None if self.fault(build) else self.files(build)[-1]
+
+    def fault(self, build: Build) -> str | None:
+        """Why no file here is of this plan, of today's source, and sound."""
         if not (files := self.files(build)):
-            return None
+            return "it is not in wheelhouse/"
         newest = files[-1]
         if _remembered(newest) is None:
             with suppress(InputError):
                 self.check(newest)
         passed = _remembered(newest)
-        if not (passed and build.accepts(passed.fingerprint)):
-            return None
-        revision = self.revision(build)
-        return newest if revision is None or passed.revision in (None, revision) else None
+        if passed is None:
+            return f"{newest.name} fails the audit, or has no build record"
+        change = self._judge.change(build, passed.fingerprint, lambda: passed.revision)
+        return f"{newest.name} is out of date: it was built from {change.value}" if change else None
 
-    def check(self, path: Path, revision: str | None = None) -> list[str]:
+    def check(self, path: Path) -> list[str]:
         """Audit a file and give its problems. A pass is remembered, since torch's takes a minute."""
         report = audit(path)
         if not report.problems and report.record:
-            record = BuildRecord.parse(report.record)
-            if record.source:
-                revision = record.source.revision
+            revision = read_revision(path.name, lambda: path.open("rb"))
+            passed = _Passed(fingerprint=BuildRecord.parse(report.record).fingerprint, revision=revision)
             _memo(path).parent.mkdir(parents=True, exist_ok=True)
-            _memo(path).write_text(_Passed(fingerprint=record.fingerprint, revision=revision).model_dump_json())
+            _memo(path).write_text(passed.model_dump_json())
         return [f"[{problem.id}] {problem.message}\n  fix: {problem.fix}" for problem in report.problems]
 
     def add(self, build: Build, file: Path) -> Path:
         """Move a new file in, in place of earlier ones of that build and version."""
         folder = self.folder(build)
         folder.mkdir(parents=True, exist_ok=True)
-        partial = Path(shutil.move(file, folder / f".{file.name}.part"))
-        partial.chmod(0o644)  # rattler-build writes its packages for their owner alone
+        draft = Path(shutil.move(file, folder / f".{file.name}.part"))
+        draft.chmod(0o644)  # rattler-build writes its packages for their owner alone
         for old in self.files(build):
             if old.name.rpartition("-")[0] == file.name.rpartition("-")[0]:
                 old.unlink()
-        return partial.replace(folder / file.name)
+        return draft.replace(folder / file.name)
 
     def keep_unplanned(self, out: Path) -> Path:
         """Save what a build made under another name than planned, out of the way of `plan publish`."""

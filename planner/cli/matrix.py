@@ -11,6 +11,9 @@ from planner.errors import InputError
 def matrix(
     file: common.FileOption = common.DEFAULT_FILE,
     missing: Annotated[bool, typer.Option("--missing", help="Leave out what the live index has.")] = False,
+    to_publish: Annotated[
+        bool, typer.Option("--to-publish", help="With --missing, fail if a changed source needs a name that is taken.")
+    ] = False,
     sample: common.SampleOption = False,
     stage: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Only this stage; each needs only earlier ones.")
@@ -35,7 +38,7 @@ def matrix(
         raise InputError("--outputs prints every stage and shard; take out --stage and --shard")
     plan = common.load_plan(file, package, rocm, torch, python, format)
     selected = ci.sample(plan.builds) if sample else plan.builds
-    published = find_published(plan.matrix, with_needs(selected)) if missing else {}
+    published = find_published(plan.matrix, with_needs(selected), common.warn, to_publish=to_publish) if missing else {}
     builds = ci.to_build(selected, published)
     if outputs:
         print(ci.as_outputs(ci.groups(builds, emulate=plan.matrix.tables.ci.emulate != "off")), end="")

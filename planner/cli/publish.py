@@ -33,17 +33,20 @@ def publish(
 ) -> None:
     """Audit files and add them to the index.
 
-    --to and --url default to the index that matrix.toml names.
+    A file that matrix.toml plans must be current. --to and --url default to the index that matrix.toml names.
     """
     from planner.index import publishing
     from planner.index.outcomes import PublishOptions
+    from planner.matrix.loading import load
     from planner.model.label import Label
+    from planner.plan.expansion import make_plan
     from planner.plan.select import Selection
 
     destination = indexes.destination(to, file, "--to", url)
     if label is not None and not ((parsed := Label.parse(label)) and parsed.index == label):
         raise InputError(f"--label: {label!r} is not a ROCm label; write it like rocm7.2")
-    intake = publishing.Intake(Selection.parse(None, None, None, None, formats).formats, label, skip_audit, _announce)
+    wanted = Selection.parse(None, None, None, None, formats).formats
+    intake = publishing.Intake(wanted, label, skip_audit, _announce, make_plan(load(file)) if file.exists() else None)
     options = PublishOptions(skip_existing, dry_run, indexes.upload_progress)
     indexes.report(destination, publishing.publish(files, destination, intake, options, warn), dry_run, as_json)
 

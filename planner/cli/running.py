@@ -60,7 +60,7 @@ def start(
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
-    published = find_published(plan.matrix, with_needs(builds)) if missing else {}
+    published = find_published(plan.matrix, with_needs(builds), common.warn) if missing else {}
     return Session(plan, host, published, deadline)
 
 

@@ -32,7 +32,7 @@ def status(
     plan = common.load_plan(file, package, rocm, torch, python, format)
     if sample:
         plan = replace(plan, builds=tuple(ci.sample(plan.builds)), skipped=())
-    published = find_published(plan.matrix, plan.builds, any_version=True) if index else {}
+    published = find_published(plan.matrix, plan.builds, common.warn, any_version=True) if index else {}
     for listed in published.values():
         if listed.yanked:
             common.warn(f"{listed.filename} is yanked; raise `build-number` to build it again")

@@ -54,8 +54,6 @@ def test(
     if not builds:
         raise InputError(f'{file}: no selected package has a test; add one, like test = "python -m mypackage.selftest"')
     session = running.start(plan, builds, host=host, missing=missing)
-    for warning in testing.stale_wheels(session, builds):
-        common.warn(warning)
     watch = partial(running.progress, verbose=verbose)
     if emulate:
         tests = _report(run_emulated(session, builds, seconds, watch))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from planner.index.artifact import Artifact
-from planner.index.outcomes import FileVerdict, PublishOptions, against, before_writing, rebuild_advice
+from planner.index.outcomes import FileVerdict, PublishOptions, against, as_new, before_writing, rebuild_advice
 from planner.index.records import Entry, FolderListing, Removal, timestamp
 from planner.index.static import StaticIndex
 from planner.index.stores.storage import Stored, Upload
@@ -70,7 +70,7 @@ def _judge(index: StaticIndex, listing: FolderListing, artifact: Artifact, optio
         return _compare(index, entry, artifact, options)
     if stored:
         return _adopt(index, artifact, options)
-    return _Work(FileVerdict(artifact, "added"), upload=True, record=artifact)
+    return _Work(as_new(artifact), upload=True, record=artifact)
 
 
 def _refused(artifact: Artifact, problem: str) -> _Work:
@@ -90,7 +90,7 @@ def _put_back(artifact: Artifact, sha256: str, fate: str, stored: Stored | None)
 
 def _compare(index: StaticIndex, entry: Entry, artifact: Artifact, options: PublishOptions) -> _Work:
     """Judge a file whose name is published, and stored at its full size."""
-    verdict = against(artifact, entry.sha256, entry.fingerprint, options)
+    verdict = against(artifact, entry.sha256, entry.fingerprint, partial(index.revision, artifact.key), options)
     if verdict.action == "refused":
         return _Work(verdict)
     yank = artifact.entry.yanked if entry.yanked is None else None
@@ -108,7 +108,7 @@ def _adopt(index: StaticIndex, artifact: Artifact, options: PublishOptions) -> _
     if stored is None:
         where = index.where(artifact.key)
         return _refused(artifact, f"{where} is in the way, is on no page and cannot be read; delete it and try again")
-    verdict = against(artifact, stored.entry.sha256, stored.entry.fingerprint, options)
+    verdict = against(artifact, stored.entry.sha256, stored.entry.fingerprint, stored.revision, options)
     if verdict.action == "unchanged":
         return _Work(FileVerdict(artifact, "added"), record=artifact)
     if verdict.action == "refused":

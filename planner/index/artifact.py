@@ -13,7 +13,7 @@ from typing import Any
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from planner.artifacts.package import CondaPackage, WheelPackage, parse_version, read_package
+from planner.artifacts.package import CondaPackage, WheelPackage, parse_version, read_package, read_revision
 from planner.errors import InputError
 from planner.index.records import Entry
 from planner.index.stores.storage import read_pieces
@@ -39,6 +39,10 @@ class Artifact:
     entry: Entry
     metadata: bytes = b""
     """A wheel's METADATA."""
+    revision: Callable[[], str | None] = lambda: None
+    """Reads that of its source."""
+    objection: str | None = None
+    """Why the index may take it only in place of a lost copy of itself."""
 
     @property
     def key(self) -> str:
@@ -63,7 +67,8 @@ def describe(path: Path, label: str | None = None) -> Artifact:
         entry, metadata = _with_metadata(entry, package), package.metadata
     if package.record:
         entry = _with_record(entry, package.record)
-    return Artifact(str(path), partial(read_pieces, path), folder, entry, metadata)
+    revision = partial(read_revision, path.name, lambda: path.open("rb"))
+    return Artifact(str(path), partial(read_pieces, path), folder, entry, metadata, revision)
 
 
 def _digest(path: Path, algorithm: str) -> str:

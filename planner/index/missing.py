@@ -1,9 +1,10 @@
 """Which planned builds the live index already has."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from planner.errors import Failure, InputError
+from planner.index.freshness import Change, Judge
 from planner.index.published_file import PublishedFile
 from planner.index.reader import published, removed
 from planner.matrix.loading import Matrix
@@ -12,19 +13,39 @@ from planner.plan.model import Build
 from planner.remote.connections import in_parallel
 
 
-def find_published(matrix: Matrix, builds: Sequence[Build], *, any_version: bool = False) -> dict[Build, PublishedFile]:
-    """Each build that is published, with its file. One that is published from other inputs is a Failure.
+@dataclass(frozen=True)
+class _Listing:
+    build: Build
+    file: PublishedFile
+    change: Change | None
 
+
+def find_published(
+    matrix: Matrix,
+    builds: Sequence[Build],
+    warn: Callable[[str], None],
+    *,
+    any_version: bool = False,
+    to_publish: bool = False,
+) -> dict[Build, PublishedFile]:
+    """Each build that is published and current, with its file. One that is published from other inputs is a Failure.
+
+    One whose source has changed since is missing, and a Failure if the missing builds are `to_publish`.
     Where only the build can know a `path` source's version, it counts as missing unless `any_version` is set.
     Without it the missing builds are about to be made, so a name that was pruned is a Failure too.
     """
-    location = _location(matrix)
+    location, judge = _location(matrix), Judge(matrix.root)
     asked = [build for build in builds if any_version or build.row.version or build.row.source.kind != "path"]
     pages = list(dict.fromkeys(map(_page, builds)))
     listed = dict(zip(pages, in_parallel(lambda page: published(location, *page), pages), strict=True))
-    files = in_parallel(lambda build: _best(build, listed[_page(build)]), asked)
-    found = {build: file for build, file in zip(asked, files, strict=True) if file}
-    conflicts = [_conflict(file, build) for build, file in found.items() if is_stale(file, build)]
+    found, conflicts = {}, []
+    for listing in filter(None, in_parallel(lambda build: _best(judge, build, listed[_page(build)]), asked)):
+        if listing.change is None:
+            found[listing.build] = listing.file
+        elif to_publish or listing.change is Change.INPUTS:
+            conflicts.append(_conflict(listing))
+        else:
+            warn(_conflict(listing))
     if not any_version and not is_http(matrix.tables.index.upload or ""):
         conflicts += _taken_names(location, [build for build in builds if build.row.version and build not in found])
     if conflicts:
@@ -57,13 +78,17 @@ def _page(build: Build) -> tuple[str, str, str]:
     return build.row.label.index, build.row.package, build.format
 
 
-def _best(build: Build, listed: list[PublishedFile]) -> PublishedFile | None:
-    """The file that stands for a build. Where the plan knows no version, that is the newest that is up to date."""
+def _best(judge: Judge, build: Build, listed: list[PublishedFile]) -> _Listing | None:
+    """The file that stands for a build. Where the plan knows no version, that is the newest that is current."""
     named = sorted((file for file in listed if build.is_named(file.filename)), key=lambda file: file.version)
     files = (with_facts(file, build) for file in reversed(named))
+    listings = (
+        _Listing(build, file, judge.change(build, file.fingerprint, file.revision) if file.fingerprint else None)
+        for file in files
+    )
     if build.row.version:
-        return max(files, key=lambda file: is_stale(file, build), default=None)
-    return next((file for file in files if not is_stale(file, build)), None)
+        return max(listings, key=lambda listing: listing.change is not None, default=None)
+    return next((listing for listing in listings if listing.change is None), None)
 
 
 def _taken_names(location: str, builds: list[Build]) -> list[str]:
@@ -79,11 +104,13 @@ def _taken_names(location: str, builds: list[Build]) -> list[str]:
     ]
 
 
-def _conflict(file: PublishedFile, build: Build) -> str:
-    how = "from other patches, flags or source than the plan has now"
-    if file.gpus is not None and set(file.gpus) != set(build.row.gpus):
-        how = f"for {' '.join(file.gpus) or 'no GPU'}, and the plan now has {' '.join(build.row.gpus) or 'none'}"
+def _conflict(listing: _Listing) -> str:
+    assert listing.change
+    file, row = listing.file, listing.build.row
+    how = f"from {listing.change.value}"
+    if file.gpus is not None and set(file.gpus) != set(row.gpus):
+        how = f"for {' '.join(file.gpus) or 'no GPU'}, and the plan now has {' '.join(row.gpus) or 'none'}"
     return (
         f"{file.filename} is published, but {how}. A published file never changes: "
-        f"raise `build-number` under [packages.{build.row.package}]"
+        f"to publish the change, raise the version, or raise `build-number` under [packages.{row.package}]"
     )

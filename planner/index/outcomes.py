@@ -48,21 +48,36 @@ class PublishOptions:
     progress: Progress = lambda artifact: nullcontext(lambda size: None)
 
 
-def against(artifact: Artifact, sha256: str, fingerprint: str | None, options: PublishOptions) -> FileVerdict:
-    """Judge a file whose name is published with this hash and fingerprint."""
+def as_new(artifact: Artifact) -> FileVerdict:
+    """Judge a file whose name is free."""
+    return FileVerdict(artifact, "refused" if artifact.objection else "added", artifact.objection)
+
+
+def against(
+    artifact: Artifact,
+    sha256: str,
+    fingerprint: str | None,
+    revision: Callable[[], str | None],
+    options: PublishOptions,
+) -> FileVerdict:
+    """Judge a file whose name is published with this hash and fingerprint, from this revision of its source."""
     own = artifact.entry.fingerprint
+    if artifact.objection:
+        return FileVerdict(artifact, "refused", artifact.objection)
     if sha256 == artifact.entry.sha256:
         return FileVerdict(artifact, "unchanged")
-    if own and own == fingerprint and options.skip_existing:
-        return FileVerdict(artifact, "skipped")
-    fix = rebuild_advice(artifact.entry)
     remedy = None
-    if own and own == fingerprint:
-        how, remedy = "other bytes built from the same inputs", Remedy.SKIP_EXISTING
-    elif own and fingerprint:
-        how = f"other GPUs, patches or flags (fingerprint {fingerprint}, and this has {own})"
-    else:
+    if not (own and fingerprint):
         how = "other bytes"
+    elif own != fingerprint:
+        how = f"other GPUs, patches or flags (fingerprint {fingerprint}, and this has {own})"
+    elif artifact.revision() and revision() not in (None, artifact.revision()):
+        how = "another revision of its source"
+    elif options.skip_existing:
+        return FileVerdict(artifact, "skipped")
+    else:
+        how, remedy = "other bytes built from the same inputs", Remedy.SKIP_EXISTING
+    fix = rebuild_advice(artifact.entry)
     problem = f"{artifact.origin}: this name is already published with {how}, and a published file never changes; {fix}"
     return FileVerdict(artifact, "refused", problem, remedy)
 
@@ -70,7 +85,7 @@ def against(artifact: Artifact, sha256: str, fingerprint: str | None, options: P
 def rebuild_advice(entry: Entry) -> str:
     # A conda `pytorch` may be a repack, which has no table of its own.
     table = "" if entry.project == conda_name("torch") else f" under [packages.{entry.project}]"
-    return f"raise `build-number`{table} in matrix.toml and build again"
+    return f"raise the version, or raise `build-number`{table} in matrix.toml, and build again"
 
 
 def before_writing(outcomes: list[FileVerdict], options: PublishOptions) -> list[FileVerdict] | None:

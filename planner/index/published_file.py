@@ -45,6 +45,11 @@ class PublishedFile:
         record = self._record()
         return replace(self, fingerprint=record.fingerprint, gpus=record.gpus) if record else self
 
+    def revision(self) -> str | None:
+        """That of its source. The first release, whose records have no `port`, counted a folder's files otherwise."""
+        record = self._record()
+        return record.revision if record and (not record.toolchain or "port" in record.model_fields_set) else None
+
     def _record(self) -> BuildRecord | None:
         """Remembered by the file's hash, since a server that ignores ranges sends all of the file."""
         known = self.sha256 is not None and re.fullmatch(SHA256, self.sha256)

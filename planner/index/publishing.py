@@ -1,5 +1,6 @@
 """Publish files: check them, add them to an index, and see that installers find them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,11 +12,13 @@ from planner.errors import Failure, InputError, PlanError
 from planner.index.adding import add
 from planner.index.artifact import Artifact, Unlabelled, describe
 from planner.index.destination import Destination
+from planner.index.freshness import Judge
 from planner.index.outcomes import Avoidable, FileVerdict, PublishOptions, Remedy, distinct
 from planner.index.reader import project_files
 from planner.index.server import Server
 from planner.model.files import format_of
 from planner.model.locations import for_label
+from planner.plan.model import Plan
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Intake:
     """The index for files whose own version names no ROCm."""
     skip_audit: bool = False
     on_check: Callable[[Path], None] = lambda path: None
+    plan: Plan | None = None
+    """A file that it names must be current."""
 
 
 def publish(
@@ -41,6 +46,14 @@ def publish(
     if to.is_server:
         paths = _only_wheels(paths, given, warn)
     artifacts = distinct(_inspect(paths, intake))
+    if intake.plan:
+        artifacts, earlier = _held_to(intake.plan, artifacts)
+        # Those that the user has named are not left out.
+        if earlier := [artifact for artifact in earlier if Path(artifact.origin) not in given]:
+            trial = send(earlier, replace(options, dry_run=True))
+            for artifact in [verdict.artifact for verdict in trial if verdict.action == "refused"]:
+                warn(f"{artifact.origin} is left out: it cannot be published, and a later build has taken its place")
+                artifacts.remove(artifact)
     verdicts = []
     for verdict in send(artifacts, options):
         verdicts.append(verdict)
@@ -88,6 +101,34 @@ def _inspect(paths: list[Path], intake: Intake) -> list[Artifact]:
         remedies.append(Remedy.LABEL)
     messages = [message for error in unreadable for message in error.messages] + defects
     raise Avoidable(InputError(*messages) if unreadable else Failure(*messages), *remedies)
+
+
+def _held_to(plan: Plan, artifacts: list[Artifact]) -> tuple[list[Artifact], list[Artifact]]:
+    """The files, with an objection to each that is out of date, and those of them that a current one has replaced."""
+    judge, by_name = Judge(plan.matrix.root), defaultdict(list)
+    for each in plan.builds:
+        by_name[each.row.conda_name if each.format == "conda" else each.row.package].append(each)
+    judged, current = [], set()
+    for artifact in artifacts:
+        entry = artifact.entry
+        build = next((build for build in by_name[entry.project] if build.is_named(entry.filename)), None)
+        # A file that was built by other means has no fingerprint, and is taken as it is.
+        if build and entry.fingerprint and (change := judge.change(build, entry.fingerprint, artifact.revision)):
+            objection = (
+                f"{artifact.origin} is out of date: it was built from {change.value}; run `plan build {build.id}`"
+            )
+            artifact = replace(artifact, objection=objection)
+        elif build:
+            current.add(artifact.key)
+        judged.append(artifact)
+    served = {_place(artifact) for artifact in judged if artifact.key in current}
+    return judged, [artifact for artifact in judged if artifact.key not in current and _place(artifact) in served]
+
+
+def _place(artifact: Artifact) -> tuple[str | None, ...]:
+    """What the files of one build share, whatever their versions and build numbers."""
+    entry = artifact.entry
+    return artifact.folder, entry.project, entry.label, entry.python
 
 
 def _read_back(url: str, artifacts: list[Artifact], warn: Callable[[str], None]) -> None:

@@ -13,7 +13,7 @@ from packaging.metadata import parse_email
 
 from planner.errors import Failure
 from planner.index.artifact import Artifact, describe
-from planner.index.outcomes import Avoidable, FileVerdict, PublishOptions, Remedy, against, before_writing
+from planner.index.outcomes import Avoidable, FileVerdict, PublishOptions, Remedy, against, as_new, before_writing
 from planner.index.published_file import PublishedFile
 from planner.index.reader import project_files
 from planner.index.stores.storage import Advance
@@ -34,8 +34,7 @@ class Server:
         """Upload the wheels that are not there. If any file is refused at the outset, nothing is uploaded."""
         listed = cache(self._listed)
         outcomes = [
-            self._judge(artifact, listed(artifact.label, artifact.entry.project), options)
-            or FileVerdict(artifact, "added")
+            self._judge(artifact, listed(artifact.label, artifact.entry.project), options) or as_new(artifact)
             for artifact in artifacts
         ]
         yield from before_writing(outcomes, options) or (
@@ -65,10 +64,10 @@ class Server:
         if file is None:
             return None
         if file.sha256 and (file.sha256 == artifact.entry.sha256 or not options.skip_existing):
-            return against(artifact, file.sha256, None, options)
+            return against(artifact, file.sha256, None, lambda: None, options)
         with tempfile.TemporaryDirectory() as folder:  # A server keeps no fingerprint, but the file does.
-            theirs = describe(file.download(Path(folder)), artifact.label).entry
-        return against(artifact, theirs.sha256, theirs.fingerprint, options)
+            theirs = describe(file.download(Path(folder)), artifact.label)
+            return against(artifact, theirs.entry.sha256, theirs.entry.fingerprint, theirs.revision, options)
 
     def _upload(self, artifact: Artifact, options: PublishOptions) -> FileVerdict:
         site = Site(self._endpoint(artifact.label))

@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from planner.artifacts.package import read_revision
 from planner.errors import Failure, InputError
 from planner.index import front, pages
 from planner.index.artifact import Artifact, describe
@@ -58,7 +59,12 @@ class StaticIndex:
                 return None
         if artifact.key != key:
             return None
-        return replace(artifact, origin=self.where(key), content=partial(self.store.stream, key))
+        content, revision = partial(self.store.stream, key), partial(self.revision, key)
+        return replace(artifact, origin=self.where(key), content=content, revision=revision)
+
+    def revision(self, key: str) -> str | None:
+        """That of a stored file's source."""
+        return read_revision(key.rpartition("/")[2], partial(self.store.open, key))
 
     def write_metadata(self, artifact: Artifact) -> None:
         if artifact.metadata:

@@ -57,6 +57,10 @@ class BuildRecord(_RecordPart):
     """The digest of the builder's image."""
     toolchain: dict[str, Any] | None = None
 
+    @property
+    def revision(self) -> str | None:
+        return self.source.revision if self.source else None
+
     @classmethod
     def parse(cls, data: object) -> Self:
         """Read the record from its JSON value. Raises NewerRecord, or ValueError for a malformed one."""
@@ -74,12 +78,20 @@ class BuildRecord(_RecordPart):
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
+CONDA_REVISION = "rocm_revision"
+"""The key of `extra` that `plan build` adds to a conda package, since no recipe can know its source's revision."""
+
+
 def conda_record(about: object, name: str) -> object:
     """The build record in a conda package's about.json. The outputs of one recipe share `extra`, so each has a key."""
     extra = about.get("extra") if isinstance(about, dict) else None
-    record = extra.get(f"rocm_build_{name}", extra.get("rocm_build")) if isinstance(extra, dict) else None
+    if not isinstance(extra, dict):
+        return None
+    record = extra.get(f"rocm_build_{name}", extra.get("rocm_build"))
     if not isinstance(record, dict):
         return record
+    if CONDA_REVISION in extra:
+        record = {**record, "source": {"revision": extra[CONDA_REVISION]}}
     # conda-build stores numbers as text, and drops an empty list.
     numbers = [key for key in ("schema", "build_number") if str(record.get(key)).isdecimal()]
     return {"gpus": [], **record, **{key: int(record[key]) for key in numbers}}

@@ -140,7 +140,8 @@ def test_the_command_reports_each_target(project, probe, cli, tmp_path, monkeypa
     assert "\n    half the sum\n" in result.err and "out of date" not in result.err
 
     (tmp_path / "ext/kernel.cu").write_text("// edited")
-    result, _ = emulate()
+    result, outcomes = emulate()
+    assert result.code == 1 and set(outcomes.values()) == {"not run"}
     assert ".whl is out of date" in result.err and "run `plan build ext-" in result.err
 
 

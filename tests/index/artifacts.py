@@ -30,6 +30,10 @@ def record(fingerprint="f" * 16, **more):
     }
 
 
+UNPLANNED = record(fingerprint=None)
+"""For a stand-in that has a planned name. With another fingerprint than the plan's, it would be out of date."""
+
+
 def _zip(path, files):
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(path, "w") as archive:
@@ -84,6 +88,7 @@ def conda(
     built=record(),  # noqa: B008
     suffix=".conda",
     subdir="linux-64",
+    files=(),
 ):
     def tar(files, mode="w"):
         buffer = io.BytesIO()
@@ -95,7 +100,7 @@ def conda(
         return buffer.getvalue()
 
     stem, number = f"{name}-{version}-{build}", int(build.rpartition("_")[2])
-    content = {f"share/{name}.txt": stem.encode() + payload}
+    content = {f"share/{name}.txt": stem.encode() + payload, **dict(files)}
     paths = [
         {"_path": path, "path_type": "hardlink", "sha256": hashlib.sha256(data).hexdigest(), "size_in_bytes": len(data)}
         for path, data in content.items()

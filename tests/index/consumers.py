@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pip
 
-from tests.index.artifacts import TORCH, wheel
+from tests.index.artifacts import TORCH, UNPLANNED, wheel
 
 PYTHON = f"3.{sys.version_info.minor}"
 TAG = f"cp3{sys.version_info.minor}-cp3{sys.version_info.minor}-linux_x86_64"
@@ -47,7 +47,7 @@ def plain_index(folder, files):
 
 
 def built(name, version, *requires):
-    return wheel(Path("wheelhouse"), name, version, tag=TAG, requires=requires, payload=b"ours")
+    return wheel(Path("wheelhouse"), name, version, tag=TAG, requires=requires, payload=b"ours", built=UNPLANNED)
 
 
 def printed(cli, *arguments):

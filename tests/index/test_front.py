@@ -31,7 +31,8 @@ matrix = { rocm = "7.2", torch = "2.13.0", python = ["3.12", "3.13"] }
 index = { url = "https://wheels.invalid/whl", upload = "index" }
 packages.saxpy = { version = "1.0" }
 """)
-    assert cli("publish", "--skip-audit", wheel(tmp_path, built=None), conda(tmp_path), libtorch(tmp_path)).code == 0
+    files = wheel(tmp_path, built=None), conda(tmp_path, built=None), libtorch(tmp_path)
+    assert cli("publish", "--skip-audit", *files).code == 0
     curl, pip, install = (row[-1] for row in table())
     assert pip == cli("use", "saxpy").out.strip() and f"torch=={TORCH}" in pip
     assert cli("use", "saxpy", "--for", "conda").out.startswith(install)

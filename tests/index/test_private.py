@@ -46,9 +46,9 @@ def stock(cli, serve, tmp_path):
         tables = f'[packages.libtorch]\nformats = "zip"\n[conda]\nchannels = ["{url}/conda"]\n'
         write_matrix(url, tables + torch_build(serve(tmp_path / "theirs")), upload=upload)
         house = built("saxpy", f"1.0+{LABEL}", f"torch=={TORCH}").parent
-        conda(house, build=CONDA_BUILD)
-        conda(house, "pytorch", "2.13.0", CONDA_BUILD)
-        libtorch(house)
+        conda(house, build=CONDA_BUILD, built=None)
+        conda(house, "pytorch", "2.13.0", CONDA_BUILD, built=None)
+        libtorch(house, built=None)
         result = cli("publish", "--skip-audit", house)
         assert result.code == 0, result.err
         return result

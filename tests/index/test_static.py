@@ -40,7 +40,8 @@ index = {{ upload = "{place.to}" }}
 packages.saxpy = {{ version = "1.0" }}
 """)
     house = tmp_path / "wheelhouse"
-    package = conda(house / "conda/linux-64", depends=["pytorch 2.13.0 rocm7.2_torch2.13.0_py*"])
+    planned = record(cli("show", "--json", "--package", "saxpy").json["builds"][0]["fingerprint"])
+    package = conda(house / "conda/linux-64", depends=["pytorch 2.13.0 rocm7.2_torch2.13.0_py*"], built=planned)
     files = [wheel(house), libtorch(house), package]
     for name in ("conda/linux-64/repodata.json", "conda/noarch/repodata.json.zst", "conda/index.html", "logs/a.log"):
         (house / name).parent.mkdir(exist_ok=True)

@@ -199,8 +199,8 @@ def test_installers_read_yanks_upload_times_and_metadata_files(cli, ours, consum
 
 def test_pixi_is_told_the_glibc_of_another_builder(cli, ours, consumer, tmp_path):
     write_matrix(ours.url, f'[build]\nimage = "builder"\n[conda]\nchannels = ["{ours.url}/conda"]')
-    needy = conda(tmp_path, build=CONDA_BUILD, depends=["__glibc >=2.31,<3.0.a0"])
-    ours(needy, conda(tmp_path, "pytorch", "2.13.0", CONDA_BUILD))
+    needy = conda(tmp_path, build=CONDA_BUILD, depends=["__glibc >=2.31,<3.0.a0"], built=None)
+    ours(needy, conda(tmp_path, "pytorch", "2.13.0", CONDA_BUILD, built=None))
     result = consumer.install("pixi", printed(cli, "saxpy", "--for", "pixi"))
     assert result.returncode == 0, result.stdout
 
@@ -219,9 +219,9 @@ def test_conda_installs_from_the_channel(cli, ours, publish, serve, consumer, tm
     write_matrix(ours.url, f'{table}\n[conda]\nchannels = ["{serve(tmp_path / "channel")}/conda"]')
     house = Path("wheelhouse/conda/linux-64")
     for build in (f"{right}_0", f"{right}_1", f"{wrong}_2", f"rocm7.1_torch2.13.0_{python}_2"):
-        conda(house, "saxpy", "1.0", build, depends=["pytorch", "dep"])
-        conda(house, "pytorch", "2.13.0", build, suffix=".tar.bz2")
-    conda(house, "libtorch", "2.13.0", "rocm7.2_torch2.13.0_src_0")
+        conda(house, "saxpy", "1.0", build, depends=["pytorch", "dep"], built=None)
+        conda(house, "pytorch", "2.13.0", build, suffix=".tar.bz2", built=None)
+    conda(house, "libtorch", "2.13.0", "rocm7.2_torch2.13.0_src_0", built=None)
     ours("wheelhouse")
     assert cli("yank", f"saxpy-1.0-{right}_1.conda").code == 0
 
@@ -235,7 +235,7 @@ def test_conda_installs_from_the_channel(cli, ours, publish, serve, consumer, tm
 @pytest.mark.parametrize("served", [True, False], ids=["http", "file"])
 def test_cmake_fetches_libtorch_and_checks_its_hash(cli, ours, consumer, tmp_path, served):
     write_matrix(ours.url if served else (tmp_path / "index").as_uri(), "[packages.libtorch]\nbuild-number = 2")
-    path = libtorch(tmp_path, "libtorch-2.13.0+rocm7.2.src-2-linux_x86_64.zip")
+    path = libtorch(tmp_path, "libtorch-2.13.0+rocm7.2.src-2-linux_x86_64.zip", built=None)
     ours(path)
     text = printed(cli, "libtorch", "--index")
     assert published("index", "rocm7.2", "libtorch", "zip")[0].sha256 in text

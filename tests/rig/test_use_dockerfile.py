@@ -32,7 +32,7 @@ def test_the_password_reaches_pip_and_stays_out_of_the_image(rig, tmp_path, serv
         torch-builds = [{{ version = "{TORCH}", python = "3.13", index = "{url}/rocm7.2" }}]
         packages.saxpy = {{ version = "1.0" }}
     """)
-    files = [wheel(tmp_path), wheel(tmp_path, "torch", TORCH, requires=())]
+    files = [wheel(tmp_path, built=None), wheel(tmp_path, "torch", TORCH, requires=())]
     checked(made.plan("publish", "--skip-audit", *files))
     (tmp_path / "netrc").write_text(f"machine 127.0.0.1 login me password {PASSWORD}\n")
     context = tmp_path / "context"

@@ -75,6 +75,31 @@ def test_a_change_behind_a_link_changes_the_revision(row):
     assert fetch.revision(rendered) != before
 
 
+def test_links_under_a_linked_folder_may_dangle_or_loop(row, tmp_path_factory):
+    folder(Path(), {"ext/setup.py": "", "common/a.h": "one", "other/b.h": "two"})
+    links = {"ext/common": "../common", "common/gone": "nowhere", "common/self": "self", "common/here": "."}
+    links |= {"common/back": "../ext", "common/other": "../other", "other/common": "../common"}
+    for link, to in links.items():
+        Path(link).symlink_to(to)
+    os.mkfifo("common/pipe")
+    rendered, target = row('path = "ext"'), tmp_path_factory.mktemp("copy")
+    before = fetch.revision(rendered)
+    fetch.fetch(rendered, target)
+    assert (target / "common/other/common/back/common/here/a.h").resolve() == target / "common/a.h"
+    assert (target / "common/gone").readlink() == Path("nowhere")
+    Path("other/b.h").write_text("three")
+    assert (target / "common/other/b.h").read_text() == "two" and fetch.revision(rendered) != before
+
+
+def test_the_revision_of_a_folder_is_the_one_that_was_released(row):
+    folder(Path(), {"ext/setup.py": "one", "ext/csrc/é.cu": "two", "common/a.h": "three"})
+    Path("ext/common").symlink_to("../common")
+    Path("ext/gone").symlink_to("nowhere")
+    assert (
+        fetch.revision(row('path = "ext"')) == "sha256:6c954e08df7a4b1bf90cce445a61dad5397cb87217758392736ad738363c8b39"
+    )
+
+
 def test_logs_and_an_index_beside_the_matrix_do_not_change_the_revision(row):
     folder(Path(), FILES)
     rendered = row('path = "."')

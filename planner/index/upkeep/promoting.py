@@ -41,8 +41,8 @@ def _is_intact(index: StaticIndex, file: Held) -> bool:
 
 
 def _artifact(index: StaticIndex, file: Held) -> Artifact:
-    content = partial(index.store.stream, file.key)
-    return Artifact(index.where(file.key), content, file.folder, file.entry, checked_metadata(index, file))
+    content, revision = partial(index.store.stream, file.key), partial(index.revision, file.key)
+    return Artifact(index.where(file.key), content, file.folder, file.entry, checked_metadata(index, file), revision)
 
 
 def _left_behind(source: StaticIndex, target: StaticIndex, files: list[Held]) -> dict[str, Held]:

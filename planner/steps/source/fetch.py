@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from ..problems import Problem, StepError
 from ..process import run
 from ..row import RowFile, Source
+from ..variables import SOURCE_REVISION
 from . import folder, git, sdist, web
 
 
@@ -16,10 +18,15 @@ def revision(row: RowFile) -> str:
     """What identifies the source today, found without unpacking it: a commit or a SHA-256."""
     source = row.source
     if source.kind == "path":
-        return folder.tree_digest(row.project / source.location, row.project)
+        return folder.tree_digests(row.project / source.location, row.project)[0]
     if source.kind == "git":
         return git.resolve_ref(source.location, source.ref or "HEAD", row.project)[0]
     return "sha256:" + (source.sha256 or web.sha256_of(sdist.archive(source)))
+
+
+def built_revision(row: RowFile) -> str:
+    """For the record. `plan build` reads it beforehand, so that an edit made meanwhile does not pass for built."""
+    return os.environ.get(SOURCE_REVISION) or revision(row)
 
 
 def fetch(row: RowFile, target: Path) -> None:

@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 from typing import Iterator
 
-from ..problems import say
+from ..problems import Problem, StepError, say
 from ..process import capture
 from . import web
 from .git import GIT_ENV
@@ -56,31 +56,67 @@ def _leads_out(path: Path, folder: Path) -> bool:
     return folder.resolve() not in path.resolve().parents and path.resolve() not in path.parents
 
 
-def tree_digest(folder: Path, project: Path) -> str:
-    total = hashlib.sha256()
+def tree_digests(folder: Path, project: Path) -> tuple[str, str]:
+    """The folder's revision, and the one that it has where git is not at hand to tell what a build in place has left.
+
+    Published files record them, so what counts in them must never change.
+    """
+    contents = dict(_contents(folder, project, [folder.resolve()]))
+    built = set(_in_place_build(folder, project))
+    return _digest({name: content for name, content in contents.items() if name not in built}), _digest(contents)
+
+
+def _contents(folder: Path, project: Path, entered: list[Path]) -> Iterator[tuple[Path, str]]:
     for path in source_files(folder, project):
         content = web.sha256_of(path) if path.is_file() else os.readlink(path) if path.is_symlink() else ""
-        if path.is_dir() and _leads_out(path, folder):
-            content = tree_digest(path.resolve(), project)
-        total.update(os.fsencode(f"{path.relative_to(folder)}\0{content}\0"))
-    return "sha256:" + total.hexdigest()
+        if path.is_dir() and _leads_out(path, folder) and path.resolve() not in entered:
+            content = _digest(dict(_contents(path.resolve(), project, [*entered, path.resolve()])))
+        yield path.relative_to(folder), content
+
+
+def _digest(contents: dict[Path, str]) -> str:
+    listed = "".join(f"{name}\0{content}\0" for name, content in contents.items())
+    return "sha256:" + hashlib.sha256(os.fsencode(listed)).hexdigest()
 
 
 def copy(tree: Path, target: Path, source: Path, project: Path) -> None:
     """Copy `tree`, which is the folder `source` or a copy of it."""
+    try:
+        _copy(tree, target, source, project, {source.resolve(): target})
+    except shutil.Error as error:
+        fix = "make it readable, or move it out of the source"
+        problems = [Problem("source-unreadable", f"cannot copy {name}: {why}", fix) for name, _, why in error.args[0]]
+        raise StepError(*problems) from None
+    _bring_repositories(source, target)
+    for name in _in_place_build(source, project):
+        say(f"left out {name}: an earlier build wrote it, and git does not track it")
+        (target / name).unlink(missing_ok=True)
 
-    def leftovers(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if _is_leftover(source / Path(folder, name).relative_to(tree), project)]
 
-    shutil.copytree(tree, target, symlinks=True, ignore=leftovers)
+def _copy(tree: Path, target: Path, source: Path, project: Path, entered: dict[Path, Path]) -> None:
+    """`entered` has the copy of each folder that links have led through."""
+
+    def unwanted(folder: str, names: list[str]) -> list[str]:
+        paths = [Path(folder, name) for name in names]
+        return [
+            path.name
+            for path in paths
+            if path.is_socket() or path.is_fifo() or _is_leftover(source / path.relative_to(tree), project)
+        ]
+
+    shutil.copytree(tree, target, symlinks=True, ignore=unwanted)
     # hipify does not follow links, and one that leads out of the folder would dangle in the copy.
     for original in source_files(source, project):
         link = target / original.relative_to(source)
         if _leads_out(original, source) and link.is_symlink():
             link.unlink()
-            (shutil.copytree if original.is_dir() else shutil.copy2)(original, link)
-    _bring_repositories(source, target)
-    _drop_in_place_build(source, target)
+            real = original.resolve()
+            if real in entered:
+                link.symlink_to(os.path.relpath(entered[real], link.parent))
+            elif real.is_dir():
+                _copy(real, link, real, project, {**entered, real: link})
+            else:
+                shutil.copy2(real, link)
 
 
 def _bring_repositories(source: Path, target: Path) -> None:
@@ -94,16 +130,15 @@ def _bring_repositories(source: Path, target: Path) -> None:
             capture("git", "config", "--file", pointer / "config", "--unset", "core.worktree", cwd=target.parent)
 
 
-def _drop_in_place_build(source: Path, target: Path) -> None:
+def _in_place_build(source: Path, project: Path) -> Iterator[Path]:
     """After `pip install -e`, a glob would compile hipify's files twice, and an old module could be packed.
 
-    Some projects keep such files on purpose, so only those go that git does not track.
+    Some projects keep such files on purpose, so only those count that git does not track.
     """
     listed = capture("git", "ls-files", "--recurse-submodules", "-z", cwd=source, env=GIT_ENV).stdout
     if not listed:
         return
-    tracked = {target / name for name in listed.split("\0")}
-    for file in source_files(target, target.parent):
+    tracked = {source / name for name in listed.split("\0")}
+    for file in source_files(source, project):
         if file not in tracked and file.is_file() and (file.match("*.cpython-*.so") or is_hipified(file)):
-            say(f"left out {file.relative_to(target)}: an earlier build wrote it, and git does not track it")
-            file.unlink()
+            yield file.relative_to(source)

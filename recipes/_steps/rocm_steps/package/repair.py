@@ -46,7 +46,7 @@ def repair(row: RowFile, wheel: Path, out_dir: Path, *, portable: bool) -> Path:
             wheel,
             out_dir,
             version=f"{_version(row, wheel)}+{row.label}",
-            record=row.record(fetch.revision(row), toolchain.find().versions(), applied_rules(row)),
+            record=row.record(fetch.built_revision(row), toolchain.find().versions(), applied_rules(row)),
             pins=pins if not row.kind.is_extension else {"torch": row.torch_requirement, **pins},
             tag=_tag(row, wheel, "manylinux2014_x86_64" if pure else _platform(wheel)),
             replaced=replaced,

@@ -63,7 +63,7 @@ def _tree(row: RowFile, *, any_python: bool = False) -> Iterator[_Tree]:
                 unpack(part, root)
             yield _Tree(root, wheel.name, "sha256:" + web.sha256_of(wheel), [])
             return
-        revision = fetch.revision(row)
+        revision = fetch.built_revision(row)
         with compiled(row, revision, any_python=any_python) as wheel:
             unpack(wheel, root)
             found = toolchain.find()

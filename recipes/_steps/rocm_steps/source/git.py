@@ -20,9 +20,13 @@ GIT_ENV = {
 }
 
 
+def is_commit(ref: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{40}", ref))
+
+
 def resolve_ref(url: str, ref: str, project: Path) -> tuple[str, bool]:
     """The commit that a tag or branch names, and whether it is a branch. A commit, whole or short, is itself."""
-    if re.fullmatch(r"[0-9a-f]{40}", ref):
+    if is_commit(ref):
         return ref, False
     listed = capture("git", "ls-remote", "--", url, ref, ref + "^{}", cwd=project, env=GIT_ENV)
     if listed.returncode:
@@ -51,7 +55,7 @@ def clone(source: Source, project: Path, target: Path, *, history: bool) -> None
     git("remote", "add", "--", "origin", url)
     # A short commit cannot be fetched alone, and some servers refuse a whole one.
     with suppress(subprocess.CalledProcessError):
-        if len(commit) == 40:
+        if is_commit(commit):
             git("fetch", "--quiet", "--tags" if history else "--depth=1", "origin", ref)
     if capture("git", "cat-file", "-e", commit, cwd=target, env=GIT_ENV).returncode:
         git("fetch", "--quiet", "--tags", "origin")

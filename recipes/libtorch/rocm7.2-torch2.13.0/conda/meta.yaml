@@ -22,6 +22,7 @@ build:
     - PLAN_DEADLINE
     - PLAN_SYSTEM_PACKAGES
     - PLAN_IMAGE_DIGEST
+    - PLAN_SOURCE_REVISION
     - SOURCE_DATE_EPOCH
   run_exports:
     - libtorch ==2.13.0 rocm7.2_torch2.13.0_src_*

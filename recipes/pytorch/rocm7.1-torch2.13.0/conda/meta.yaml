@@ -22,6 +22,7 @@ build:
     - PLAN_DEADLINE
     - PLAN_SYSTEM_PACKAGES
     - PLAN_IMAGE_DIGEST
+    - PLAN_SOURCE_REVISION
     - SOURCE_DATE_EPOCH
   run_exports:
     - pytorch ==2.13.0 rocm7.1_torch2.13.0_py*
