@@ -130,7 +130,7 @@ matrix = {{ rocm = "7.2", torch = "2.13.0", python = "3.12", formats = "wheel" }
 index = {{ url = "{serve("index")}", upload = "index" }}
 packages.saxpy = {{ version = "1.0" }}
 """)
-    publish("index", *(saxpy(version, tag="cp312-cp312-linux_x86_64") for version in ("1.0", "2.0")))
+    publish("index", *(saxpy(version, tag="cp312-cp312-linux_x86_64", built=None) for version in ("1.0", "2.0")))
     assert cli("index", "prune", "--keep", 1, "--yes").code == 0
     result = cli("matrix", "--missing")
     assert result.code == 1 and "is now pruned" in result.err and "build-number" in result.err
