@@ -15,6 +15,7 @@ from planner.audit.linking import check_linking
 from planner.audit.metadata import check_listing, check_metadata
 from planner.audit.pin import check_pin
 from planner.audit.report import UNREADABLE, AuditReport, Defect, Note, Remark
+from planner.audit.requirements import check_requirements
 from planner.audit.symbols import check_symbols
 from planner.audit.targets import ordered, resolve
 from planner.errors import InputError
@@ -64,6 +65,7 @@ def _audit(path: Path, targets: tuple[str, ...], torch: GivenTorch | None) -> Au
             *check_metadata(claim),
             *check_listing(listing, contents),
             *check_pin(contents, claim),
+            *check_requirements(claim),
         ]
     libraries = {printable(each.name): ordered(each.code.targets) for each in contents.libraries if each.code.bundles}
     code_objects = {

@@ -158,8 +158,9 @@ def _made(build: Build, out: Path) -> Path | None:
 
 def _accept(session: Session, build: Build, made: Path, log: Path) -> Outcome:
     file = session.wheelhouse.add(build, made)
-    notes = reports.notes(log)
-    if problems := session.wheelhouse.check(file):
+    report = session.wheelhouse.check(file)
+    notes = [*reports.notes(log), *(f"note: {note}" for note in report.notes)]
+    if problems := [f"[{problem.id}] {problem.message}\n  fix: {problem.fix}" for problem in report.problems]:
         return Outcome(build, "failed", file, [*notes, *problems, f"the audit failed; the file is kept as {file}"])
     return Outcome(build, "built", file, notes)
 

@@ -13,7 +13,7 @@ from planner.build.outcomes import OnLine, Watch
 from planner.build.session import Session, scratch
 from planner.build.testing import obstacle, step
 from planner.errors import InputError
-from planner.plan.model import Build
+from planner.plan.model import Build, Plan
 from planner.steps.environment import toolchain
 from planner.steps.testing.emulation import HEADING, Verdict
 from planner.steps.testing.emulator import NO_EMULATOR, VARIABLE, Emulator
@@ -38,6 +38,15 @@ class EmulatedTest:
 
     def to_json(self) -> dict[str, str | None]:
         return {"id": self.build.id, **asdict(self.verdict), "log": str(self.log) if self.log else None}
+
+
+def required_but_not_run(plan: Plan, tests: Sequence[EmulatedTest]) -> list[str]:
+    """An error for the targets that have no model, if the matrix requires a pass on each."""
+    gpus = dict.fromkeys(test.verdict.gpu for test in tests if test.verdict.outcome == "not run" and not test.blocked)
+    if not gpus or plan.matrix.tables.ci.emulate != "require":
+        return []
+    fix = 'use an emulator that has a model of each, take them out of `gpus`, or set emulate = "report"'
+    return [f'{plan.matrix.file}: ci.emulate is "require", and the test was not run on {", ".join(gpus)}; {fix}']
 
 
 def succeeded(tests: Sequence[EmulatedTest]) -> bool:

@@ -1,13 +1,18 @@
 """What a user is told of a log, so that they need not open it."""
 
+from contextlib import suppress
 from itertools import chain, pairwise
 from pathlib import Path
 from textwrap import indent
 
-from planner.doctor.diagnosis import diagnose
+from planner.doctor.diagnosis import Diagnosis, diagnose
 from planner.plan.model import Build
 from planner.scan.gist import gist_of_row
 from planner.steps.compile.progress import CompileProgress
+from planner.steps.problems import StepError
+
+_NO_SOURCE = ("download-failed", "submodule-fetch-failed", "source-unreadable")
+"""After these there is nothing to scan or to mend."""
 
 
 def notes(log: Path) -> list[str]:
@@ -25,8 +30,15 @@ def notes(log: Path) -> list[str]:
 
 def of_failure(log: Path) -> list[str]:
     """The first real error, then each known cause with its fix."""
+    return _explained(_diagnosis(log), log)
+
+
+def _diagnosis(log: Path) -> Diagnosis:
     with log.open("rb") as stream:
-        diagnosis = diagnose(stream)
+        return diagnose(stream)
+
+
+def _explained(diagnosis: Diagnosis, log: Path) -> list[str]:
     causes = [f"[{finding.id}] {finding.cause}\n  fix: {finding.fix}" for finding in diagnosis.findings[:3]]
     error = diagnosis.first_error
     if error and any(error.line.endswith(finding.cause) for finding in diagnosis.findings[:3]):
@@ -39,9 +51,13 @@ def of_failure(log: Path) -> list[str]:
 
 
 def of_failed_build(root: Path, build: Build, log: Path) -> list[str]:
-    details = of_failure(log)
+    diagnosis = _diagnosis(log)
+    details = _explained(diagnosis, log)
+    if any(finding.id in _NO_SOURCE for finding in diagnosis.findings):
+        return details
     if build.row.kind.is_extension:
-        details += gist_of_row(root, build.row)
+        with suppress(StepError):  # This machine may not reach what the builder does.
+            details += gist_of_row(root, build.row)
     if not build.row.kind.is_repack:
         details.append(f"to mend the source, run `plan shell {build.id}`")
     return details

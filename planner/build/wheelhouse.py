@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from planner.artifacts.package import read_revision
 from planner.audit.checks import audit
+from planner.audit.report import AuditReport
 from planner.errors import InputError
 from planner.index.freshness import Judge
 from planner.model.record import BuildRecord
@@ -57,15 +58,15 @@ class Wheelhouse:
         change = self._judge.change(build, passed.fingerprint, lambda: passed.revision)
         return f"{newest.name} is out of date: it was built from {change.value}" if change else None
 
-    def check(self, path: Path) -> list[str]:
-        """Audit a file and give its problems. A pass is remembered, since torch's takes a minute."""
+    def check(self, path: Path) -> AuditReport:
+        """Audit a file. A pass is remembered, since torch's takes a minute."""
         report = audit(path)
         if not report.problems and report.record:
             revision = read_revision(path.name, lambda: path.open("rb"))
             passed = _Passed(fingerprint=BuildRecord.parse(report.record).fingerprint, revision=revision)
             _memo(path).parent.mkdir(parents=True, exist_ok=True)
             _memo(path).write_text(passed.model_dump_json())
-        return [f"[{problem.id}] {problem.message}\n  fix: {problem.fix}" for problem in report.problems]
+        return report
 
     def add(self, build: Build, file: Path) -> Path:
         """Move a new file in, in place of earlier ones of that build and version."""

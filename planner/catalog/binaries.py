@@ -21,6 +21,7 @@ class BinaryFacts:
     """data/binaries.toml explains each field."""
 
     cuda_libraries: Sequence[str]
+    cuda_packages: Sequence[str]
     torch_lookalikes: Sequence[str]
     torch_packages: Sequence[str]
     rocm_packages: Sequence[str]

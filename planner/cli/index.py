@@ -62,6 +62,8 @@ def _details(held: "Held") -> str:
 
     entry = held.entry
     words = [f"{decimal(entry.size):>11}", entry.uploaded[:10], " ".join(entry.gpus) or "-"]
+    if entry.unaudited:
+        words.append("not audited")
     if entry.yanked is not None:
         words.append(f"yanked: {entry.yanked}" if entry.yanked else "yanked")
     return printable("  ".join(words))

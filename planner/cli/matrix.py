@@ -41,7 +41,10 @@ def matrix(
     published = find_published(plan.matrix, with_needs(selected), common.warn, to_publish=to_publish) if missing else {}
     builds = ci.to_build(selected, published)
     if outputs:
-        print(ci.as_outputs(ci.groups(builds, emulate=plan.matrix.tables.ci.emulate != "off")), end="")
+        emulate = plan.matrix.tables.ci.emulate != "off"
+        for warning in ci.unrun_tests(builds, emulate=emulate):
+            common.say(f"::warning::{warning}")  # GitHub shows it on the run's own page.
+        print(ci.as_outputs(ci.groups(builds, emulate=emulate)), end="")
         return
     entries = ci.build_entries(builds, stage)
     shards = ci.shards(entries)

@@ -26,7 +26,9 @@ def publish(
         typer.Option("--label", metavar="LABEL", help="Put wheels that have no label in this index, such as rocm7.2."),
     ] = None,
     skip_existing: indexes.SkipExistingOption = False,
-    skip_audit: Annotated[bool, typer.Option("--skip-audit", help="Publish files without auditing them.")] = False,
+    skip_audit: Annotated[
+        bool, typer.Option("--skip-audit", help="Publish files without auditing them; the index marks them so.")
+    ] = False,
     dry_run: indexes.DryRunOption = False,
     as_json: JsonOption = False,
     file: FileOption = DEFAULT_FILE,
@@ -46,7 +48,8 @@ def publish(
     if label is not None and not ((parsed := Label.parse(label)) and parsed.index == label):
         raise InputError(f"--label: {label!r} is not a ROCm label; write it like rocm7.2")
     wanted = Selection.parse(None, None, None, None, formats).formats
-    intake = publishing.Intake(wanted, label, skip_audit, _announce, make_plan(load(file)) if file.exists() else None)
+    plan = make_plan(load(file)) if file.exists() else None
+    intake = publishing.Intake(wanted, label, skip_audit, _announce, lambda note: say(f"note: {note}"), plan)
     options = PublishOptions(skip_existing, dry_run, indexes.upload_progress)
     indexes.report(destination, publishing.publish(files, destination, intake, options, warn), dry_run, as_json)
 

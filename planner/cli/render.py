@@ -16,6 +16,7 @@ def render(
     ] = False,
 ) -> None:
     """Write the recipes and the GitHub Actions workflow."""
+    from planner.plan import ci
     from planner.render import github, tree
 
     plan = common.load_plan(file)
@@ -27,6 +28,8 @@ def render(
     if github.PATH in todo.write:
         for warning in github.warnings(plan.matrix):
             common.warn(warning)
+    for warning in ci.unrun_tests(plan.builds, emulate=plan.matrix.tables.ci.emulate != "off"):
+        common.warn(warning)
     outcome = f"wrote {counted(len(todo.write), 'file')}, removed {len(todo.remove)}" if todo else "up to date"
     skips = f", {len(plan.skipped)} skipped (`plan show` says why)" if plan.skipped else ""
     common.say(f"{counted(len(plan.builds), 'build')}{skips}; recipes/: {outcome}")

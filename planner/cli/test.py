@@ -41,7 +41,7 @@ def test(
     emulator is the one that PLAN_EMULATOR names, or else the one in this machine's ROCm or the builder's.
     """
     from planner.build import testing
-    from planner.build.emulation import run_emulated, succeeded
+    from planner.build.emulation import required_but_not_run, run_emulated, succeeded
     from planner.build.outcomes import summary
     from planner.plan.select import Selection, by_id
 
@@ -55,17 +55,19 @@ def test(
         raise InputError(f'{file}: no selected package has a test; add one, like test = "python -m mypackage.selftest"')
     session = running.start(plan, builds, host=host, missing=missing)
     watch = partial(running.progress, verbose=verbose)
+    unmet = []
     if emulate:
         tests = _report(run_emulated(session, builds, seconds, watch))
         results, passed = [test.to_json() for test in tests], succeeded(tests)
+        unmet = required_but_not_run(plan, tests)
     else:
         outcomes = running.report(testing.run_tests(session, builds, watch))
         results, passed = [testing.to_json(outcome) for outcome in outcomes], testing.all_passed(outcomes)
     if as_json:
         common.print_json({"results": results})
     totals = summary(str(result["outcome"]) for result in results)
-    if not passed:
-        raise Failure(totals)
+    if unmet or not passed:
+        raise Failure(*unmet, totals)
     common.say(totals)
 
 

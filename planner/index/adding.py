@@ -114,7 +114,8 @@ def _adopt(index: StaticIndex, artifact: Artifact, options: PublishOptions) -> _
     if verdict.action == "refused":
         return _Work(verdict)
     # The same fingerprint means the same targets, which the audit measured on the file at hand.
-    entry = replace(stored.entry, gpus=artifact.entry.gpus, yanked=artifact.entry.yanked)
+    given = artifact.entry
+    entry = replace(stored.entry, gpus=given.gpus, yanked=given.yanked, unaudited=given.unaudited)
     return _Work(verdict, record=replace(stored, entry=entry))
 
 

@@ -86,6 +86,8 @@ def _anchor(entry: Entry) -> str:
         anchor += f' data-core-metadata="sha256={digest}" data-dist-info-metadata="sha256={digest}"'
     if entry.fingerprint:
         anchor += f' data-fingerprint="{escape(entry.fingerprint)}"'
+    if entry.unaudited:
+        anchor += ' data-unaudited=""'
     if entry.yanked is not None:
         anchor += f' data-yanked="{escape(entry.yanked)}"'
     return f"{anchor}>{entry.filename}</a>"
@@ -119,6 +121,8 @@ def _file(entry: Entry) -> dict[str, Any]:
         file["requires-python"] = entry.requires_python
     if entry.fingerprint:
         file["_fingerprint"] = entry.fingerprint
+    if entry.unaudited:
+        file["_unaudited"] = True
     return file
 
 
@@ -149,7 +153,8 @@ def _repodata(subdir: str, listing: FolderListing) -> bytes:
     sections: dict[str, dict[str, Any]] = {"packages": {}, "packages.conda": {}, "rocm_yanked": {}}
     for name, entry in listing.files.items():
         section = "packages.conda" if name.endswith(".conda") else "packages"
-        extra = {"rocm_fingerprint": entry.fingerprint} if entry.fingerprint else {}
+        ours = {"rocm_fingerprint": entry.fingerprint, "rocm_unaudited": entry.unaudited}
+        extra = {key: value for key, value in ours.items() if value}
         sections[section if entry.yanked is None else "rocm_yanked"][name] = (entry.conda or {}) | extra
     return _json(
         {

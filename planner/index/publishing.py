@@ -20,6 +20,8 @@ from planner.model.files import format_of
 from planner.model.locations import for_label
 from planner.plan.model import Plan
 
+_UNAUDITED = "it is not audited, so its GPUs are only those that it claims"
+
 
 @dataclass(frozen=True)
 class Intake:
@@ -31,6 +33,7 @@ class Intake:
     """The index for files whose own version names no ROCm."""
     skip_audit: bool = False
     on_check: Callable[[Path], None] = lambda path: None
+    on_note: Callable[[str], None] = lambda note: None
     plan: Plan | None = None
     """A file that it names must be current."""
 
@@ -80,6 +83,7 @@ def _inspect(paths: list[Path], intake: Intake) -> list[Artifact]:
     artifacts: list[Artifact] = []
     unreadable: list[InputError] = []
     defects: list[str] = []
+    notes: list[str] = []
     for path in paths:
         intake.on_check(path)
         try:
@@ -91,10 +95,13 @@ def _inspect(paths: list[Path], intake: Intake) -> list[Artifact]:
         except InputError as error:
             unreadable.append(error)
             continue
-        if report and report.gpus:  # What the audit measured outranks what the record claims.
-            artifact = replace(artifact, entry=replace(artifact.entry, gpus=list(report.gpus)))
-        artifacts.append(artifact)
+        notes += [f"{path}: {note}" for note in (report.notes if report else [_UNAUDITED])]
+        # What the audit measured outranks what the record claims.
+        gpus = list(report.gpus) if report and report.gpus else artifact.entry.gpus
+        artifacts.append(replace(artifact, entry=replace(artifact.entry, gpus=gpus, unaudited=report is None)))
     if not unreadable and not defects:
+        for note in notes:
+            intake.on_note(note)
         return artifacts
     remedies = [Remedy.SKIP_AUDIT] if defects else []
     if any(isinstance(error, Unlabelled) for error in unreadable):

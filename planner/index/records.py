@@ -80,6 +80,8 @@ class Entry:
     torch_index: str | None = None
     conda: dict[str, Any] | None = None
     """Its record in repodata.json."""
+    unaudited: bool = False
+    """Whether it was published with --skip-audit."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class _ListingFile:
     serial: int
     files: list[Entry]
     removed: dict[_FileName, Removal] = field(default_factory=dict)
+    unaudited: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -115,10 +118,17 @@ class FolderListing:
         if data is None:
             return cls()
         record = _parse(_ListingFile, data, where)
+        for entry in record.files:
+            entry.unaudited = entry.filename in record.unaudited
         return cls(record.serial, {entry.filename: entry for entry in record.files}, record.removed)
 
     def dump(self) -> bytes:
-        record = {"serial": self.serial, "files": list(self.files.values())}
+        # Beside the entries, where the planners that do not know of the mark pass over it.
+        unaudited = [name for name, entry in self.files.items() if entry.unaudited]
+        files = [
+            {key: value for key, value in vars(entry).items() if key != "unaudited"} for entry in self.files.values()
+        ]
+        record = {"serial": self.serial, "files": files, **({"unaudited": unaudited} if unaudited else {})}
         # Schema 2 keeps out the planners that would forget the removed names. Other folders stay open to them.
         return _dump(2, record | {"removed": self.removed}) if self.removed else _dump(1, record)
 

@@ -53,6 +53,8 @@ class BuildRecord(_RecordPart):
     patches: tuple[RecordedPatch, ...] = ()
     port: tuple[str, ...] = ()
     """The ids of the port's rules that were applied."""
+    overridden: tuple[str, ...] = ()
+    """The package's own requirements that its pins have replaced, and do not meet."""
     image: str | None = None
     """The digest of the builder's image."""
     toolchain: dict[str, Any] | None = None

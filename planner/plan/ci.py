@@ -67,6 +67,17 @@ def groups(builds: Sequence[Build], *, emulate: bool) -> list[Group]:
     return found
 
 
+def unrun_tests(builds: Sequence[Build], *, emulate: bool) -> Iterator[str]:
+    """A warning for each package whose `test` no job runs."""
+    tested = jobs(build for build in builds if build.row.settings.test).values()
+    run = {
+        job[0].row.package for job in tested if job[0].format == "wheel" and (emulate or job[0].row.settings.gpu_runner)
+    }
+    fix = 'it needs the format "wheel", and a `gpu-runner` under [build] or `emulate` under [ci]'
+    for package in sorted({job[0].row.package for job in tested} - run):
+        yield f"the workflow does not run the `test` of {package}, and so publishes it untested; {fix}"
+
+
 def build_entries(builds: Sequence[Build], stage: int | None) -> list[Entry]:
     """One entry for each job of that stage, or of every stage."""
     first_rounds = [group for group in _build_groups(builds) if group.round == 1]

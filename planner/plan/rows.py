@@ -230,8 +230,6 @@ class RowMaker:
             yield "this torch's GPUs are not known, so upstream's are assumed; name yours in `gpus`"
         if settings.version and stated and stated != settings.version:
             yield f"its files are named {settings.version}, but its pyproject.toml says {stated}; take `version` out"
-        if settings.version and settings.git and not settings.ref:
-            yield f"the default branch is built, and named {settings.version}; give that release's tag as `ref`"
         if self._named_image:
             return
         if self._torch_is_installed:

@@ -32,6 +32,12 @@ def choose_source(matrix: Matrix, name: str, kind: Kind, pair: Pair, configurati
         return Source("url", settings.url, sha256=settings.sha256)
     if kind.compiles_torch:
         return _pytorch(matrix, pair, settings)
+    if settings.git and settings.version and not settings.ref:
+        cause = (
+            f"`version` is {settings.version}, but no `ref` says where in the repository that release is; add its tag, "
+            f'like ref = "v{{version}}", under [packages.{name}], or ref = "HEAD" to give the default branch that name'
+        )
+        return Refusal(cause, is_lasting=True)
     if settings.git and (settings.version or "{version}" not in (settings.ref or "")):
         return Source("git", settings.git, filled(settings.ref or "HEAD", pair, settings.version))
     if settings.ref and not settings.git:

@@ -44,6 +44,7 @@ class Link:
     uploaded: str | None
     fingerprint: str | None
     """Only our own static pages give one."""
+    unaudited: bool = False
 
     @property
     def yanked(self) -> bool:
@@ -123,6 +124,7 @@ def _json_links(page: Page) -> list[Link]:
             yank_reason=_reason(file.get("yanked")),
             uploaded=file.get("upload-time"),
             fingerprint=file.get("_fingerprint"),
+            unaudited="_unaudited" in file,
         )
         for file in data["files"]
     ]
@@ -160,6 +162,7 @@ def _html_links(page: Page, project: str) -> list[Link]:
                 yank_reason=attributes.get("data-yanked"),
                 uploaded=attributes.get("data-upload-time"),
                 fingerprint=attributes.get("data-fingerprint") or None,
+                unaudited="data-unaudited" in attributes,
             )
             found.append(link)
     # A page with no files must show in some other way that it is this project's page.

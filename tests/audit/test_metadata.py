@@ -9,6 +9,8 @@ from rattler import MatchSpec, PackageRecord
 
 from planner.audit.checks import audit
 from tests.audit.artifacts import (
+    CONDA_PIN,
+    PIN,
     VERSION,
     conda,
     ids,
@@ -186,3 +188,20 @@ def test_the_pin_of_a_torch_that_came_with_an_image(tmp_path, label):
     assert ids(wheel(tmp_path, requires=[pin], built=built)) == []
     (problem,) = audit(wheel(tmp_path, requires=["torch==2.13.0+cu130"], built=built)).problems
     assert (problem.id, problem.fix.split("`")[1]) == ("torch-swapped", pin)
+
+
+@pytest.mark.parametrize(
+    ("requirement", "refused"),
+    [
+        *((name, True) for name in ("cupy-cuda11x", "spconv_cu120", "nvidia-cublas-cu12", "nvidia-cuda-runtime>=13")),
+        *((name, True) for name in ("cuda-python", "jax[cuda12]", "torchvision==0.20.1+cu124", "onnxruntime-gpu")),
+        *((name, False) for name in ("cupy-rocm-7-0", "nvidia-ml-py", "barracuda", "torchvision==0.28.0+rocm7.2")),
+        *((f"cupy-cuda12x; {marker}", False) for marker in ('extra == "cuda"', 'sys_platform == "win32"')),
+    ],
+)
+def test_a_requirement_that_is_for_cuda(tmp_path, requirement, refused):
+    assert ids(wheel(tmp_path, requires=[PIN, requirement])) == ["requires-cuda"] * refused
+
+
+def test_a_conda_package_may_not_require_cuda_either(tmp_path):
+    assert "cuda-version" in only_problem(conda(tmp_path, depends=[CONDA_PIN, "cuda-version >=12"]), "requires-cuda")

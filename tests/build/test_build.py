@@ -1,5 +1,7 @@
 """How `plan build` orders, skips, stops and reports. tests/rig builds with a real compiler."""
 
+import json
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 from planner.build.environment import inherited
 from tests.mock_rocm import package
 from tests.render.consumers import output
+from tests.sources import commit, folder, git
 
 ROW = "rocm7.2-torch2.13.0"
 NAME = f"{ROW}-cp3{sys.version_info.minor}-wheel"
@@ -138,3 +141,46 @@ def test_a_value_from_the_environment_reaches_the_build_and_no_file(project, cli
     assert cli("build", "--host").code == 0
     assert "token ***" in Path(f"wheelhouse/logs/ext-{NAME}.log").read_text()
     assert [path for path in Path().rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()] == []
+
+
+def requiring(root, name, *requirements, keys=""):
+    table = package(root, name, keys=keys)
+    metadata = f'[project]\nname = "{name}"\nversion = "1.0"\ndependencies = {json.dumps(requirements)}\n'
+    folder(root / name, {"pyproject.toml": metadata})
+    return table
+
+
+def test_a_bound_that_a_pin_overrides_is_in_the_log_the_record_and_the_notes(project, cli, tmp_path):
+    bounds = ["torch>=2,<2.8", "base>=1", "torch<2; python_version < '3'"]
+    project(package(tmp_path, "base"), requiring(tmp_path, "ext", *bounds, keys='needs = "base"'))
+    with Path("ext/pyproject.toml").open("a") as file:
+        file.write('[build-system]\nrequires = ["setuptools", "torch==2.4.0"]\n')
+    result = cli("build", "--host", "--package", "ext")
+    assert result.code == 0 and result.err.count("warning [bound-overridden]") == 2
+    for bound in ("torch<2.8,>=2", "torch==2.4.0"):
+        assert f"ext asks for {bound}, and gets torch==2.13.0+rocm7.2" in result.err
+    (report,) = cli("audit", "--json", result.out.strip()).json["files"]
+    assert report["record"]["overridden"] == ["torch<2.8,>=2"]
+    published = cli("publish", "--to", "site", "wheelhouse")
+    assert len(report["notes"]) == 2 and all(note in result.err and note in published.err for note in report["notes"])
+
+
+def test_a_wheel_that_requires_a_cuda_package_is_neither_built_nor_published(project, cli, tmp_path):
+    project(requiring(tmp_path, "ext", "cupy-cuda12x"))
+    for command in (["build", "--host"], ["publish", "--to", "site", "wheelhouse"]):
+        result = cli(*command)
+        assert result.code == 1 and "requires-cuda" in result.err and "cupy-cuda12x" in result.err
+
+
+def test_a_submodule_that_cannot_be_fetched_is_named(project, cli, tmp_path, tmp_path_factory, monkeypatch):
+    outside = folder(tmp_path_factory.mktemp("outside"), {"config": '[protocol "file"]\nallow = always\n'})
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(outside / "config"))
+    commit(outside / "inner", {"a.h": ""})
+    commit(outside / "ext", {"setup.py": ""})
+    git(outside / "ext", "submodule", "add", "../inner", "third party/glm")
+    commit(outside / "ext")
+    shutil.rmtree(outside / "inner")
+    project(f'[packages.ext]\ngit = "{(outside / "ext").as_uri()}"\n', package(tmp_path, "other"))
+    result = cli("build", "--host", "--keep-going")
+    assert statuses(result) == {"ext": "failed", "other": "built"}
+    assert result.code == 1 and "[submodule-fetch-failed]" in result.err and ": third party/glm\n" in result.err

@@ -145,6 +145,32 @@ def test_the_command_reports_each_target(project, probe, cli, tmp_path, monkeypa
     assert ".whl is out of date" in result.err and "run `plan build ext-" in result.err
 
 
+@pytest.mark.parametrize(("setting", "code"), [("report", 0), ("require", 1)])
+def test_a_required_test_must_have_run_on_every_target(project, probe, cli, tmp_path, monkeypatch, setting, code):
+    keys = f'gpus = ["gfx942", "gfx1030"]\ntest = {json.dumps(KERNEL)}'
+    project(mock_rocm.package(tmp_path, "ext", keys=keys), f'[ci]\nemulate = "{setting}"\n')
+    monkeypatch.delenv(VARIABLE, raising=False)
+    install(probe(KERNEL))
+    assert cli("build", "--host").code == 0
+    result = cli("test", "--emulate", "--host")
+    assert (result.code, "the test was not run on gfx1030" in result.err) == (code, bool(code))
+
+
+@pytest.mark.parametrize(
+    ("keys", "formats", "said"),
+    [
+        ("", "wheel", True),
+        ('gpu-runner = "gpu"', "conda", True),
+        ('gpu-runner = "gpu"', None, False),
+        ('[ci]\nemulate = "report"', "wheel", False),
+    ],
+)
+def test_a_test_that_the_workflow_never_runs_is_pointed_out(write, cli, keys, formats, said):
+    write(f'{SAXPY}test = "true"\n{keys}', formats=formats)
+    assert ("warning: the workflow does not run the `test` of saxpy" in cli("render").err) == said
+    assert ("::warning::the workflow does not run" in cli("matrix", "--outputs").err) == said
+
+
 @pytest.mark.parametrize(("named", "cause"), [("absent", "does not exist"), ("ext", "is no rocjitsu")])
 def test_a_wrong_path_to_the_emulator_is_refused(project, cli, tmp_path, monkeypatch, named, cause):
     project(mock_rocm.package(tmp_path, "ext", keys='test = "true"'))

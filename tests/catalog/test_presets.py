@@ -28,6 +28,7 @@ def plan_of(tmp_path):
             f'[matrix]\nrocm = "{rocm}"\ntorch = "{torch}"\npython = "3.12"\nformats = "wheel"\n'
             f'gpus = ["gfx90a", "gfx942", "gfx1100"]\n[packages.{name}]\n'
             + (f'version = "{version}"' if version else "")
+            + ('\nref = "main"' if name == "deep-ep" else "")  # It has no releases.
         )
         return make_plan(loading.load(file))
 

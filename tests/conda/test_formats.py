@@ -87,6 +87,14 @@ def test_a_compiled_torch_has_two_outputs_that_match_no_repack(cli, write, tool)
     assert matching(export, "pytorch", [f"{LABEL}_py313_0", f"{LABEL}_src_py313_0"]) == [f"{LABEL}_src_py313_0"]
 
 
+def test_the_allowed_libraries_are_named_for_old_and_new_conda_builds(cli, write, tool):
+    render(cli, write, "v0", SAXPY)
+    (pytorch,) = outputs(tool, "pytorch").values()
+    lists = pytorch["lists"]
+    assert "*/libamdhip64.so*" in lists["missing_dso_allowlist"] == lists["missing_dso_whitelist"]
+    assert "lib/*" in lists["runpath_allowlist"] == lists["runpath_whitelist"]
+
+
 @pytest.mark.parametrize("recipe", FORMATS)
 def test_a_packages_words_stay_text(cli, write, tool, recipe):
     text = "${{ 1/0 }} {{ 1/0 }} {% if %} 'a\" \\ é: # [win]"
@@ -116,4 +124,6 @@ def test_conda_smithy_finds_only_what_applies_inside_conda_forge(cli, write, too
     command = [Path(tool("conda-smithy")).with_name("conda"), "smithy", "recipe-lint", *recipes]
     printed = subprocess.run(command, capture_output=True, text=True).stdout
     assert re.findall(r"(?m)^\S+", printed) == recipes
-    assert set(re.findall(r"(?m)^ +(.+)", printed)) == set(ONLY_INSIDE_CONDA_FORGE)
+    # Of this key's two names, the linter takes only those that its own conda-build knows.
+    points = {point for point in re.findall(r"(?m)^ +(.+)", printed) if " missing_dso_" not in point}
+    assert points == set(ONLY_INSIDE_CONDA_FORGE)

@@ -1,10 +1,11 @@
 """What `--missing`, `status` and `use` say of an index comes from its files."""
 
+import json
 from pathlib import Path
 
 import pytest
 
-from tests.index.artifacts import LABEL, record, wheel
+from tests.index.artifacts import LABEL, conda, record, wheel
 from tests.index.conftest import PASSWORD
 from tests.index.consumers import TAG, printed, write_matrix
 
@@ -68,3 +69,19 @@ def test_what_only_looks_like_a_folder_is_refused(cli, tmp_path, upload):
     result = cli("publish", path)
     assert result.code == 2 and "matrix.toml: index.upload" in result.err
     assert {file.name for file in tmp_path.iterdir()} == {path.name, "matrix.toml"}
+
+
+def test_a_file_that_was_not_audited_keeps_a_mark(cli, tmp_path):
+    def marked(index):
+        return {file["filename"] for file in cli("index", "list", index, "--json").json["files"] if file["unaudited"]}
+
+    assert cli("publish", wheel(tmp_path, version=f"2.0+{LABEL}"), "--to", "index").code == 0
+    files = [wheel(tmp_path), conda(tmp_path)]
+    assert cli("publish", "--skip-audit", *files, "--to", "index").err.count("it is not audited") == 2
+    assert cli("index", "list", "index").out.count("not audited") == 2
+    assert cli("index", "promote", "index", "copy").code == 0
+    for stored in Path("copy").rglob("files.json"):
+        assert not any("unaudited" in entry for entry in json.loads(stored.read_text())["files"])
+        stored.unlink()
+    assert cli("index", "verify", "copy", "--repair").code == 0
+    assert marked("index") == marked("copy") == {file.name for file in files}

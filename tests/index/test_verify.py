@@ -50,7 +50,7 @@ def test_list_shows_what_is_there_with_no_matrix(cli, fill, place):
     assert len(listed(cli, place.to, "--rocm", "7.2", "--torch", "2.13", "--python", "3.13")) == 2
     assert listed(cli, place.to, "--rocm", "7.1") == {}
     [line] = [line for line in cli("index", "list", place.to).out.splitlines() if line.startswith(YANKED)]
-    assert line.endswith("gfx90a gfx942  yanked: a <bad> sum")
+    assert line.endswith("gfx90a gfx942  not audited  yanked: a <bad> sum")
     assert "did you mean 'saxpy'" in cli("index", "list", place.to, "--package", "sapxy").err
 
 

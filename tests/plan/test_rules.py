@@ -152,7 +152,6 @@ def test_the_fingerprint_follows_a_needs_version_and_the_repository(write, cli, 
     ("packages", "said"),
     [
         (SAXPY + 'version = "9"', "its pyproject.toml says 0.1.0"),
-        ('[packages.x]\nversion = "1"\ngit = "https://example.com/x"', "give that release's tag as `ref`"),
         (SAXPY + '[packages.x]\nversion = "1"\nby-torch."2.13".ref = "fix"', "x has no `git`"),
         (SAXPY + "[packages.libtorch]", "libtorch comes as zip or conda, and `formats` leaves neither"),
     ],
@@ -169,3 +168,12 @@ def test_selectors_narrow_the_plan(write, cli):
     assert build["id"] == "saxpy-rocm7.1-torch2.13.0-cp313-wheel"
     assert "did you mean 'saxpy'" in cli("show", "--package", "saxpi").err
     assert cli("show", "--python", "3.10").code == 2
+
+
+def test_the_default_branch_gets_a_releases_name_only_on_request(write, cli):
+    table = '[packages.ext]\ngit = "https://example.com/ext"\nversion = "1.0"\n'
+    write(table)
+    result = cli("build", "--dry-run")
+    assert result.code == 2 and 'like ref = "v{version}"' in result.err
+    write(f'{table}ref = "HEAD"')
+    assert [build["fingerprint"] for build in cli("show", "--json").json["builds"]] == ["e53c5a5953f6fe59"]

@@ -22,6 +22,7 @@ class _Memory:
     sha256: str
     uploaded: str
     yanked: str | None
+    unaudited: bool
 
 
 def rebuild_record(index: StaticIndex, folder: str) -> None:
@@ -44,7 +45,8 @@ def rebuild_record(index: StaticIndex, folder: str) -> None:
         if stored and artifact and (memory is None or memory.sha256 == artifact.entry.sha256):
             index.write_metadata(artifact)
             uploaded = memory.uploaded if memory and memory.uploaded else timestamp(stored.modified)
-            files[name] = replace(artifact.entry, uploaded=uploaded, yanked=memory.yanked if memory else None)
+            yanked, unaudited = (memory.yanked, memory.unaudited) if memory else (None, False)
+            files[name] = replace(artifact.entry, uploaded=uploaded, yanked=yanked, unaudited=unaudited)
         elif memory:
             removed[name] = Removal(memory.sha256, "lost", memory.yanked, timestamp(), stored.tag if stored else None)
     new = FolderListing(_last_serial(index, folder) + 1, files, removed).dump()
@@ -66,13 +68,16 @@ def _memories(index: StaticIndex, folder: str) -> dict[str, _Memory]:
 
 def _from_links(page: Page, folder: str) -> dict[str, _Memory]:
     links = parse_links(page, project=folder.partition("/")[2])
-    return {link.filename: _Memory(link.sha256 or "", link.uploaded or "", link.yank_reason) for link in links}
+    return {
+        link.filename: _Memory(link.sha256 or "", link.uploaded or "", link.yank_reason, link.unaudited)
+        for link in links
+    }
 
 
 def _from_repodata(page: bytes) -> dict[str, _Memory]:
     sections = json.loads(page)
     return {
-        name: _Memory(record["sha256"], "", "" if section == "rocm_yanked" else None)
+        name: _Memory(record["sha256"], "", "" if section == "rocm_yanked" else None, "rocm_unaudited" in record)
         for section in ("packages", "packages.conda", "rocm_yanked")
         for name, record in sections[section].items()
     }

@@ -99,6 +99,7 @@ class Held:
             "python": entry.python,
             "gpus": entry.gpus,
             "fingerprint": entry.fingerprint,
+            "unaudited": entry.unaudited,
             "size": entry.size,
             "sha256": entry.sha256,
             "uploaded": entry.uploaded,

@@ -12,7 +12,7 @@ from typing import Callable, Iterable, Iterator, Mapping
 from . import backend
 from .cache import cache_folder
 from .compile.session import compiling
-from .environment import install, preflight, toolchain
+from .environment import bounds, install, preflight, toolchain
 from .environment.requirement import name_of
 from .package import loading
 from .port.journal import keep_applied_rules
@@ -73,7 +73,9 @@ def prepared(row: RowFile, source: Path, provide: Provider | None = None) -> Ite
         require(asked or [])
         return asked is not None
 
-    require([*backend.declared_requirements(folder), *row.build_requires])
+    declared = backend.declared_requirements(folder)
+    bounds.overridden(row, declared)
+    require([*declared, *row.build_requires])
     if row.lacks_sdk:
         toolchain.expose_libraries()
     preflight.run(row, source)

@@ -8,10 +8,10 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from importlib.metadata import version as installed_version
 from pathlib import Path
 
-from ..environment import sdk, toolchain
+from ..environment import bounds, sdk, toolchain
+from ..environment.requirement import requirements_of
 from ..port.journal import applied_rules
 from ..problems import Problem, StepError, enforce, say
 from ..process import capture, run
@@ -41,13 +41,15 @@ def repair(row: RowFile, wheel: Path, out_dir: Path, *, portable: bool) -> Path:
             if portable:
                 wheel = _with_own_libraries(row, wheel, scratch)
             replaced = _with_users_search_paths(row, wheel, scratch / "members")
-        pins = {need: f"{need}=={installed_version(need)}" for need in row.needs}
+        record = row.record(fetch.built_revision(row), toolchain.find().versions(), applied_rules(row))
+        if overridden := bounds.overridden(row, requirements_of(wheel)):
+            record["overridden"] = overridden
         return stamp(
             wheel,
             out_dir,
             version=f"{_version(row, wheel)}+{row.label}",
-            record=row.record(fetch.built_revision(row), toolchain.find().versions(), applied_rules(row)),
-            pins=pins if not row.kind.is_extension else {"torch": row.torch_requirement, **pins},
+            record=record,
+            pins=bounds.pins(row),
             tag=_tag(row, wheel, "manylinux2014_x86_64" if pure else _platform(wheel)),
             replaced=replaced,
         )

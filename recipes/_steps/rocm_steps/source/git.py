@@ -6,6 +6,7 @@ import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from typing import Iterator
 
 from ..problems import Problem, StepError
 from ..process import capture, run
@@ -57,7 +58,26 @@ def clone(source: Source, project: Path, target: Path, *, history: bool) -> None
     with suppress(subprocess.CalledProcessError):
         if is_commit(commit):
             git("fetch", "--quiet", "--tags" if history else "--depth=1", "origin", ref)
-    if capture("git", "cat-file", "-e", commit, cwd=target, env=GIT_ENV).returncode:
-        git("fetch", "--quiet", "--tags", "origin")
-    git("checkout", "--quiet", "--detach", commit)
-    git("submodule", "update", "--init", "--recursive", "--depth=1", "--jobs=4")
+    try:
+        if capture("git", "cat-file", "-e", commit, cwd=target, env=GIT_ENV).returncode:
+            git("fetch", "--quiet", "--tags", "origin")
+        git("checkout", "--quiet", "--detach", commit)
+    except subprocess.CalledProcessError:
+        fix = "see git's message above; check the network and `ref`, or run `plan sync` if that commit is gone"
+        raise StepError(Problem("download-failed", f"cannot get the commit {commit} from {url}", fix)) from None
+    try:
+        git("submodule", "update", "--init", "--recursive", "--depth=1", "--jobs=4")
+    except subprocess.CalledProcessError:
+        cause = f"cannot fetch these submodules of {url}: {', '.join(_unfetched(target)) or 'see above'}"
+        fix = (
+            "check the network, and that each still has the commit. The builder has no SSH key or git login, so for "
+            "such a URL make the repository a submodule of your project, and name it with `path`"
+        )
+        raise StepError(Problem("submodule-fetch-failed", cause, fix)) from None
+
+
+def _unfetched(tree: Path) -> Iterator[str]:
+    """git marks a submodule that is absent with -, and one at another commit with +."""
+    for line in capture("git", "submodule", "status", "--recursive", cwd=tree, env=GIT_ENV).stdout.splitlines():
+        if found := re.fullmatch(r"[-+]\w+ (.+?)( \(.*\))?", line):
+            yield found[1]

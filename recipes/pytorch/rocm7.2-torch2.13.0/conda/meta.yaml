@@ -29,11 +29,64 @@ build:
   # The libraries find each other and ROCm by their own search paths, which conda-build would strip.
   binary_relocation: false
   detect_binary_files_with_prefix: false
+  runpath_allowlist:
+    - "*/lib/*"
+    - "lib/*"
+    - "*/bin/*"
   runpath_whitelist:
     - "*/lib/*"
     - "lib/*"
     - "*/bin/*"
   # These come from torch's own folder, from ROCm or from the system.
+  missing_dso_allowlist:
+    - "*/libtorch*.so*"
+    - "*/libc10*.so*"
+    - "*/libcaffe2_nvrtc.so*"
+    - "*/libshm.so*"
+    - "*/libamdhip64.so*"
+    - "*/libamd_comgr.so*"
+    - "*/libamd_smi.so*"
+    - "*/libhsa-*.so*"
+    - "*/libhiprtc*.so*"
+    - "*/libMIOpen.so*"
+    - "*/libhipblas*.so*"
+    - "*/libhipfft.so*"
+    - "*/libhiprand.so*"
+    - "*/libhipsolver.so*"
+    - "*/libhipsparse*.so*"
+    - "*/libhipfile.so*"
+    - "*/libhipdnn*.so*"
+    - "*/librocblas.so*"
+    - "*/librocfft*.so*"
+    - "*/librocrand.so*"
+    - "*/librocsolver.so*"
+    - "*/librocsparse.so*"
+    - "*/librocm*.so*"
+    - "*/librocprofiler*.so*"
+    - "*/libroctracer64.so*"
+    - "*/libroctx64.so*"
+    - "*/librocroller.so*"
+    - "*/librocdecode.so*"
+    - "*/librocjpeg.so*"
+    - "*/librpp.so*"
+    - "*/liborigami.so*"
+    - "*/librccl.so*"
+    - "*/libmagma.so*"
+    - "*/libaotriton*.so*"
+    - "*/libgomp.so*"
+    - "*/libnuma.so*"
+    - "*/libdrm*.so*"
+    - "*/ld-linux-x86-64.so*"
+    - "*/libc.so*"
+    - "*/libdl.so*"
+    - "*/libm.so*"
+    - "*/libmvec.so*"
+    - "*/libpthread.so*"
+    - "*/libresolv.so*"
+    - "*/librt.so*"
+    - "*/libutil.so*"
+    - "*/libatomic.so*"
+    - "*/libz.so*"
   missing_dso_whitelist:
     - "*/libtorch*.so*"
     - "*/libc10*.so*"
@@ -83,6 +136,7 @@ build:
     - "*/libutil.so*"
     - "*/libatomic.so*"
     - "*/libz.so*"
+
 
 requirements:
   build:
