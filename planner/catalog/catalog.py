@@ -104,6 +104,7 @@ class Catalog:
     rocm_libraries: tuple[str, ...]
     torch_system_libraries: tuple[str, ...]
     sdk_packages: tuple[str, ...]
+    amd_packages: tuple[str, ...]
 
     @cached_property
     def companion_names(self) -> frozenset[str]:
@@ -121,6 +122,9 @@ class Catalog:
     def is_flat(self, index: str) -> bool:
         """Whether an index is one of AMD's that are a folder of files, with no page for each project."""
         return any(channel.flat and index.startswith(channel.index.partition("{")[0]) for channel in self.amd.channels)
+
+    def is_amds(self, index: str) -> bool:
+        return any(index.startswith(channel.index.partition("{")[0]) for channel in self.amd.channels)
 
     def amd_folder(self, targets: Iterable[str]) -> str | None:
         """The one folder of AMD's indexes for each GPU family that serves all these targets."""
@@ -234,4 +238,5 @@ def load() -> Catalog:
         rocm_libraries=tuple(platform["rocm-libraries"]),
         torch_system_libraries=tuple(platform["torch-system-libraries"]),
         sdk_packages=tuple(platform["sdk-packages"]),
+        amd_packages=tuple(platform["amd-packages"]),
     )

@@ -52,12 +52,14 @@ def use(
     from planner.plan.select import Selection
     from planner.use.instructions import instructions
 
-    names = Selection.parse(packages, None, None, None, None).packages
-    if packages and not names:
+    selection = Selection.parse(packages, rocm, torch, python, format)
+    if packages and not selection.packages:
         raise InputError("PACKAGE is empty; name a package of the matrix")
-    plan = load_plan(file, packages, rocm, torch, python, format, quiet=True)
-    found = instructions(plan, names, tool, ask_index)
+    plan = load_plan(file, quiet=True)
+    found = instructions(plan, selection, tool, ask_index)
     _introduce(found.offer)
+    for gap in found.gaps:
+        warn(f"not all that the wheels require could be read, so run this again when it can be: {gap}")
     if is_http(plan.matrix.tables.index.url or "") and tool not in ("dockerfile", "github"):
         say("if the index needs a password, put it in ~/.netrc; --for dockerfile and --for github pass it as a secret")
     if found.reminders and not sys.stdout.isatty():
@@ -75,6 +77,8 @@ def _introduce(offer: "Offer") -> None:
     else:
         gpus = " ".join(offer.gpus) or ("none in common" if any(pin.gpus for pin in offer.pins) else "any")
     say(f"for {describe(offer.pair)}{pythons}; {'GPUs' if offer.pins[0].files else 'planned GPUs'}: {gpus}")
+    if offer.left_out:
+        say(f"left out, since the index does not offer them with these: {', '.join(offer.left_out)}")
     for name in (pin.row.package for pin in offer.pins if pin.is_stale):
         warn(f"the published {name} was built from other GPUs, patches or flags than planned; raise `build-number`")
     if others := [f"--rocm {pair.rocm} --torch {pair.torch}" for pair in offer.others]:

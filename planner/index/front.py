@@ -84,7 +84,13 @@ def is_current(page: bytes, summary: Summary) -> bool:
 
 def front_html(summary: Summary) -> bytes:
     url = summary.url or UNKNOWN_URL
-    lines = [line for folder, rows in summary.folders.items() for row in rows if (line := _line(url, folder, row))]
+    newest = _newest_wheels(summary)
+    lines = [
+        line
+        for folder, rows in summary.folders.items()
+        for row in rows
+        if (line := _line(url, folder, row, newest.get(row.label, {})))
+    ]
     lines.sort(key=lambda line: (line.label.rocm, line.torch or Version("0"), line.format, line.rank), reverse=True)
     packages: dict[str, list[_Line]] = {name: [] for name in sorted({line.project for line in lines})}
     for line in lines:
@@ -108,7 +114,17 @@ def front_html(summary: Summary) -> bytes:
     ).encode()
 
 
-def _line(url: str, folder: str, row: FrontRow) -> _Line | None:
+def _newest_wheels(summary: Summary) -> dict[str, dict[str, str]]:
+    """By label, the newest version of each project."""
+    newest: dict[str, dict[str, str]] = {}
+    wheels = [row for rows in summary.folders.values() for row in rows if row.format == "wheel"]
+    for row in sorted(wheels, key=lambda row: (row.project, rank(row.version))):
+        if row.project != "torch":
+            newest.setdefault(row.label, {})[row.project] = row.version
+    return newest
+
+
+def _line(url: str, folder: str, row: FrontRow, siblings: dict[str, str]) -> _Line | None:
     if not (label := Label.parse(row.label)):
         return None
     version = row.version.partition("+")[0]
@@ -122,14 +138,14 @@ def _line(url: str, folder: str, row: FrontRow) -> _Line | None:
         pythons=row.pythons,
         gpus=row.gpus,
         href=f"{folder}/" if row.format == "wheel" else f"{folder}/{link(row.filename)}",
-        command=_command(url, label, row),
+        command=_command(url, label, row, siblings),
     )
 
 
-def _command(url: str, label: Label, row: FrontRow) -> str:
+def _command(url: str, label: Label, row: FrontRow, siblings: dict[str, str]) -> str:
     index = for_label(url, label.index)
     if row.format == "wheel":
-        return install.script(install.pip(_wheels(index, label, row))).strip()
+        return install.script(install.pip(_wheels(index, label, row, siblings))).strip()
     if row.format == "zip":
         return shlex.join(["curl", "-fLo", row.filename, f"{index}/{row.project}/{link(row.filename)}"])
     if row.pythons:
@@ -139,7 +155,7 @@ def _command(url: str, label: Label, row: FrontRow) -> str:
     return install.conda([for_label(url, CONDA), "conda-forge"], [spec])
 
 
-def _wheels(index: str, label: Label, row: FrontRow) -> install.Wheels:
+def _wheels(index: str, label: Label, row: FrontRow, siblings: dict[str, str]) -> install.Wheels:
     known = catalog.load()
     if row.project == "torch":
         return install.Wheels(known, index, {}, rank(row.version), None)
@@ -153,9 +169,10 @@ def _wheels(index: str, label: Label, row: FrontRow) -> install.Wheels:
         pins={row.project: row.version},
         torch=torch if theirs or label.from_source else None,  # Otherwise it is on no index, and must be installed.
         torch_index=theirs,
-        torch_index_is_whole=bool(theirs and theirs.startswith(f"{known.index}/")),
+        torch_index_is_upstreams=bool(theirs and theirs.startswith(f"{known.index}/")),
         torch_index_is_flat=bool(theirs and known.is_flat(theirs)),
         gpus=row.gpus,
+        siblings=siblings,
     )
 
 

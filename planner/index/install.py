@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from packaging.version import Version
@@ -13,6 +13,33 @@ from planner.model.python import Python
 from planner.steps.environment.requirement import device_extras
 from planner.steps.pytorch.published import sdk_requirement
 from planner.steps.source.web import is_loopback
+
+
+@dataclass(frozen=True)
+class Need:
+    """A package that the wheels require, and that must come from one index and not from the default one."""
+
+    name: str
+    index: str
+    extras: tuple[str, ...]
+    specifier: str
+    links: Mapping[Python, str]
+    """Its wheel for each Python. Empty if the index could not tell."""
+    is_optional: bool
+    """Whether none of our wheels requires it, though a third party's may."""
+
+    @property
+    def with_extras(self) -> str:
+        return f"{self.name}[{','.join(self.extras)}]" if self.extras else self.name
+
+    @property
+    def requirement(self) -> str:
+        return self.with_extras + self.specifier
+
+    @property
+    def is_labelled(self) -> bool:
+        """The default index takes no version with a label, so such a pin says where the package comes from."""
+        return "+" in self.specifier
 
 
 @dataclass(frozen=True)
@@ -27,12 +54,38 @@ class Wheels:
     """With its label. None if no torch is to be installed: the environment has it, or the wheels pin none."""
     torch_index: str | None
     """None if torch is on `index` too."""
-    torch_index_is_whole: bool = False
-    """Whether it has all that torch needs, as upstream's does. Another may have torch alone."""
+    torch_index_is_upstreams: bool = False
+    """Or a mirror of it."""
     torch_index_is_flat: bool = False
     """Whether it is one folder of files, with no page for each project."""
     pythons: Sequence[Python] = ()
     gpus: Sequence[str] = ()
+    siblings: Mapping[str, str | None] = field(default_factory=dict)
+    """The projects that `index` has for this torch, with their whole versions where those are known."""
+    needs: Sequence[Need] = ()
+    needs_are_whole: bool = False
+    """Whether all the requirements of our wheels and of torch were read."""
+
+    @property
+    def torch_index_is_whole(self) -> bool:
+        """Whether it has all that torch needs. One of the user's own may have torch alone."""
+        is_amds = self.catalog.is_amds(self.torch_index or "")
+        return self.torch_index_is_upstreams or (is_amds and not self.torch_index_is_flat)
+
+    @property
+    def expected(self) -> dict[str, str | None]:
+        """What any package may require and the default index must not supply, each with the version to take if known.
+
+        A companion's version is a guess outside upstream's releases. A wrong one stops the install.
+        """
+        versions: dict[str, str | None] = {}
+        if self.torch:
+            released = self.catalog.companions.get(Version(self.torch.base_version), {}) if self.torch_index else {}
+            for name in sorted(self.catalog.companion_names):
+                versions[name] = f"{released[name]}+{self.torch.local}" if name in released else None
+        if self.torch_index and not self.from_amd:
+            versions["triton"] = None  # It would overwrite the files of torch's own triton, which has another name.
+        return {name: version for name, version in (versions | dict(self.siblings)).items() if name not in self.pins}
 
     @property
     def label(self) -> Label | None:
@@ -76,6 +129,7 @@ class Wheels:
     @property
     def requirements(self) -> list[str]:
         pins = [f"{name}=={version}" for name, version in self.pins.items()]
+        pins += [need.requirement for need in self.needs if need.is_labelled and not need.is_optional]
         return [*pins, self.torch_requirement] if self.torch else pins
 
     @property
@@ -91,27 +145,50 @@ def pip(wheels: Wheels) -> list[str]:
 
     pip pools its indexes, so only a pin with a label, or a run with one index, decides where a file comes from.
     """
-    options = [word for option in pip_options(wheels) for word in option]
-    return [*torch_first(wheels), shlex.join(["pip", "install", *options, *wheels.requirements])]
+    last = ["pip", "install", *(word for option in pip_options(wheels) for word in option), *wheels.requirements]
+    feed = ""
+    if constraints := _constraints(wheels):
+        feed = shlex.join(["printf", r"%s\n", *constraints]) + " | "
+        last[2:2] = ["--constraint", "/dev/stdin"]
+    return [*first_commands(wheels), feed + shlex.join(last)]
+
+
+def _constraints(wheels: Wheels) -> list[str]:
+    """They install nothing, and bind whoever requires these names. No version is below 0."""
+    needs = {need.name: need for need in wheels.needs}
+    known = [need.name + need.specifier for need in needs.values() if need.links and not need.is_labelled]
+    others = {name: version for name, version in wheels.expected.items() if name not in needs}
+    return known + [f"{name}=={version}" if version else f"{name}<0" for name, version in others.items()]
 
 
 def pip_options(wheels: Wheels) -> list[tuple[str, str]]:
     options = [
         ("--find-links", f"{url}/") if wheels.is_flat(url) else ("--extra-index-url", url) for url in wheels.indexes
     ]
+    # An installed torch goes only with the companions that are installed beside it. They have no sdists.
+    if not wheels.torch and (companions := sorted(wheels.catalog.companion_names - {*wheels.pins, *wheels.siblings})):
+        options.append(("--no-binary", ",".join(companions)))
     return options + _trusted(wheels.indexes)
 
 
-def torch_first(wheels: Wheels) -> list[str]:
-    """Triton and the SDK have no label to pin, so they come with torch from its index alone, if that has it all."""
+def first_commands(wheels: Wheels) -> list[str]:
+    """What has no label to pin is installed beforehand, by commands that each see one index."""
+    runs: dict[tuple[str, bool], list[str]] = {}
     if wheels.sdk_index and wheels.label:
-        index, wanted = wheels.sdk_index, sdk_requirement(wheels.gpus, f"=={series(wheels.label.rocm)}.*")
+        runs[wheels.sdk_index, True] = [sdk_requirement(wheels.gpus, f"=={series(wheels.label.rocm)}.*")]
     elif wheels.torch_index and wheels.torch_index_is_whole:
-        index, wanted = wheels.torch_index, wheels.torch_requirement
-    else:
-        return []
-    trusted = [word for option in _trusted([index]) for word in option]
-    return [shlex.join(["pip", "install", "--index-url", index, *trusted, wanted])]
+        runs[wheels.torch_index, True] = [wheels.torch_requirement]
+    for need in wheels.needs:
+        if not (need.is_labelled or need.is_optional):
+            # The SDK's `rocm` says only when it is built what it requires, and all of that is beside it.
+            with_needs = need.name == "rocm" and not need.links
+            runs.setdefault((need.index, with_needs), []).append(need.requirement)
+    commands = []
+    for (index, with_needs), wanted in runs.items():
+        place = ["--no-index", "--find-links", f"{index}/"] if wheels.is_flat(index) else ["--index-url", index]
+        place += [word for option in _trusted([index]) for word in option]
+        commands.append(shlex.join(["pip", "install", *([] if with_needs else ["--no-deps"]), *place, *wanted]))
+    return commands
 
 
 def _trusted(indexes: Iterable[str]) -> list[tuple[str, str]]:

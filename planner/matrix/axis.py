@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from planner.model.label import Label, series
+from planner.model.label import Label, is_for_other_device, series
 from planner.model.lists import RANGE_SIGNS
 from planner.model.python import Python
 
@@ -86,7 +86,7 @@ def torch(text: str) -> AxisValue:
     version = _release(unquote(text), r"(?:(?:py)?torch(?: version)?:?)?(?: ?==)?")
     if version is None:
         raise ValueError(f'{text!r} is not a torch version; write it like "2.13"')
-    if re.match(r"cu\d|cpu|xpu", version.local or ""):
+    if is_for_other_device(version):
         raise ValueError(f'{text!r} is not a ROCm build of torch; write "{version.public}"')
     return AxisValue(str(version), Version(version.public), labelled=version if version.local else None)
 

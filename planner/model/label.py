@@ -42,6 +42,11 @@ class Label:
         return f"rocm{self.rocm}"
 
 
+def is_for_other_device(version: Version) -> bool:
+    """Whether its label is that of a build for CUDA, for Intel's GPUs or for the CPU."""
+    return bool(re.match(r"cu\d|cpu|xpu", version.local or ""))
+
+
 def series(version: Version) -> Version:
     """The major and minor part: 6.2.4 is in the series 6.2."""
     return Version(f"{version.major}.{version.minor}")

@@ -1,9 +1,12 @@
 """A Python version."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
+from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.version import Version
 
 
@@ -33,6 +36,17 @@ class Python:
     def tag(self) -> str:
         """The ABI tag: `cp312`, `cp314t`."""
         return "cp" + str(self).replace(".", "")
+
+    def takes(self, tags: Iterable[Tag]) -> bool:
+        """Whether it installs a wheel with these tags, on the right platform."""
+        return any((tag.interpreter, tag.abi) in _tags_of(self) for tag in tags)
+
+
+@cache
+def _tags_of(python: Python) -> set[tuple[str, str]]:
+    version = 3, python.minor
+    tags = [*cpython_tags(version, [python.tag], ["any"]), *compatible_tags(version, platforms=["any"])]
+    return {(tag.interpreter, tag.abi) for tag in tags}
 
 
 def manylinux_python(python: Python) -> str:

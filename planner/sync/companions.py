@@ -1,19 +1,15 @@
 """Learn which release of torchvision or torchaudio belongs to a torch that is newer than the catalog."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from planner.artifacts.package import WheelPackage, read_open_package
 from planner.catalog.catalog import TorchBuild
-from planner.errors import Failure, InputError
 from planner.matrix.loading import Matrix
-from planner.model.locations import folder_of
 from planner.plan import axes
-from planner.remote.ranges import open_url
-from planner.remote.site import Account, Site, shown
+from planner.remote.site import Account, Site
+from planner.remote.wheels import read_wheel
 from planner.sync.listings import Wheel, wheels
 
 
@@ -64,11 +60,5 @@ def _companion(matrix: Matrix, name: str, torch: TorchBuild) -> str | None:
 
 
 def _required_torch(site: Site, wheel: Wheel) -> SpecifierSet | None:
-    path = folder_of(wheel.url, Path())
-    try:
-        with path.open("rb") if path else open_url(site, wheel.url) as file:
-            package = read_open_package(wheel.filename, file)
-    except InputError as error:
-        raise Failure(f"{shown(wheel.url)} cannot be read ({error}); give the package a `version`") from None
-    assert isinstance(package, WheelPackage)
+    package = read_wheel(site, wheel.filename, wheel.url)
     return next((one.specifier for one in package.requirements if one.name == "torch"), None)

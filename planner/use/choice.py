@@ -38,6 +38,8 @@ class Offer:
     pythons: list[Python]
     others: list[Pair]
     """Other rows that match, newest first."""
+    left_out: Sequence[str] = ()
+    """Packages that were not named, and that the index does not offer together with these."""
 
     @property
     def gpus(self) -> tuple[str, ...] | None:
@@ -60,38 +62,58 @@ def index_url(matrix: Matrix) -> str:
     raise InputError(f'{matrix.file}: index.url: missing; add [index] with url = "https://...", as installers see it')
 
 
-def choose(plan: Plan, packages: Sequence[str], format: Format, ask_index: bool) -> Offer:
-    """The newest ROCm, then torch, that has all the packages.
+def choose(plan: Plan, packages: Sequence[str], format: Format, ask_index: bool, *, some_suffice: bool) -> Offer:
+    """The newest ROCm, then torch, that has all the packages, or if `some_suffice` the most of them.
 
     The index is asked only for versions that the plan does not know, or with `ask_index` for all. Rows that it lacks
     are passed over.
     """
-    by_pair: dict[Pair, list[Build]] = {}
+    by_pair: dict[Pair, dict[str, list[Build]]] = {}
     for build in plan.builds:
         if build.format == format and build.row.package in packages:
-            by_pair.setdefault(build.row.pair, []).append(build)
-    pairs = [pair for pair, builds in by_pair.items() if {build.row.package for build in builds} >= set(packages)]
+            by_pair.setdefault(build.row.pair, {}).setdefault(build.row.package, []).append(build)
+    pairs = [pair for pair, planned in by_pair.items() if some_suffice or planned.keys() >= set(packages)]
     pairs.sort(key=lambda pair: (pair.rocm, pair.torch), reverse=True)
     url = index_url(plan.matrix)
     listed = cache(partial(published, url, format=format))
     absent = []
-    for pair in pairs:
+
+    @cache
+    def pin_of(builds: tuple[Build, ...]) -> Pin | None:
+        row = builds[0].row
+        if row.version and not ask_index:
+            return _planned(builds)
+        name = row.conda_name if format == "conda" else row.package
+        if not (pin := _published(builds, listed(row.label.index, name))):
+            absent.append(f"{name} {row.version or 'of any version'} for {describe(row.pair)}")
+        return pin
+
+    def offer_of(pair: Pair, names: Sequence[str]) -> Offer | None:
+        asked = [build for name in names for build in by_pair[pair][name]]
         rows: dict[Row, list[Build]] = {}
-        for build in dict.fromkeys([*by_pair[pair], *with_needs(by_pair[pair])]):
+        for build in dict.fromkeys([*asked, *with_needs(asked)]):
             rows.setdefault(build.row, []).append(build)
-        pins = []
-        for row, builds in rows.items():
-            name = row.conda_name if format == "conda" else row.package
-            if row.version and not ask_index:
-                pins.append(_planned(builds))
-            elif pin := _published(builds, listed(row.label.index, name)):
-                pins.append(pin)
-            else:
-                absent.append(f"{name} {row.version or 'of any version'} for {describe(pair)}")
+        pins = [pin for builds in rows.values() if (pin := pin_of(tuple(builds)))]
         served = [pin.pythons for pin in pins if pin.pythons]
         pythons = sorted(frozenset.intersection(*served)) if served else []
-        if len(pins) == len(rows) and (pythons or not served):
-            return Offer(pair, pins, pythons, [other for other in pairs if other != pair])
+        if len(pins) < len(rows) or (served and not pythons):
+            return None
+        left_out = [name for name in packages if name not in names]
+        return Offer(pair, pins, pythons, [other for other in pairs if other != pair], left_out)
+
+    offers = []
+    for pair in pairs:
+        names = list(by_pair[pair])
+        if some_suffice:
+            names = []
+            for name in by_pair[pair]:
+                names += [name] if offer_of(pair, [*names, name]) else []
+        if names and (offer := offer_of(pair, names)):
+            if not offer.left_out:
+                return offer
+            offers.append(offer)
+    if offers:
+        return min(offers, key=lambda offer: len(offer.left_out))
     if absent:
         raise Failure(f"{url} has no {absent[0]} that is not yanked; `plan build` and `plan publish` put it there")
     raise InputError(
@@ -99,12 +121,12 @@ def choose(plan: Plan, packages: Sequence[str], format: Format, ask_index: bool)
     )
 
 
-def _planned(builds: list[Build]) -> Pin:
+def _planned(builds: Sequence[Build]) -> Pin:
     pythons = frozenset(python for build in builds for python in build.pythons)
     return Pin(builds[0].row, str(builds[0].version), pythons, builds[0].row.gpus)
 
 
-def _published(builds: list[Build], listed: list[PublishedFile]) -> Pin | None:
+def _published(builds: Sequence[Build], listed: list[PublishedFile]) -> Pin | None:
     """The newest version on offer, with what its files say of themselves."""
     named = [(build, file) for build in builds for file in listed if build.is_named(file.filename) and not file.yanked]
     if not named:

@@ -1,7 +1,7 @@
 """Word an offer for the consumer's tool."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
@@ -11,17 +11,27 @@ from planner.errors import InputError, did_you_mean
 from planner.index import install
 from planner.index.pages import link
 from planner.matrix.loading import Matrix
+from planner.matrix.metadata import SourceMetadata
 from planner.model.files import Format, ZipName
 from planner.model.locations import CONDA, for_label, is_http, wheel_index
 from planner.plan.model import Plan
+from planner.plan.select import Selection
 from planner.use import configs
 from planner.use.choice import Offer, Pin, choose, index_url
+from planner.use.needs import Search
+
+
+@dataclass(frozen=True)
+class Wording:
+    text: str
+    gaps: Sequence[str] = ()
+    """Why some of the wheels' requirements could not be read."""
 
 
 @dataclass(frozen=True)
 class Installer:
     format: Format
-    word: Callable[[Matrix, Offer], str]
+    word: Callable[[Plan, Offer], Wording]
     makes_environment: bool = False
     """Whether it installs into an environment of its own, which an image's torch is not in."""
     needs_glibc: bool = False
@@ -35,11 +45,13 @@ class Instructions:
     """It starts with the `reminders`, as comments."""
     reminders: list[str]
     """What must be known wherever the packages are installed."""
+    gaps: Sequence[str]
 
 
-def instructions(plan: Plan, packages: Sequence[str], tool: str | None, ask_index: bool) -> Instructions:
-    """How `tool` installs the packages. By default that is the first tool for a format that the plan has."""
-    packages = packages or _main_packages(plan, tool)
+def instructions(whole: Plan, selection: Selection, tool: str | None, ask_index: bool) -> Instructions:
+    """How `tool` installs the selected packages. By default that is the first tool for a format that the plan has."""
+    plan = selection.apply(whole)
+    packages = selection.packages or _main_packages(plan, tool)
     planned = {build.format for build in plan.builds if build.row.package in packages}
     fitting = [name for name in ("pip", "cmake", "conda") if INSTALLERS[name].format in planned]
     tool = (tool or fitting[0]).lower()
@@ -55,7 +67,8 @@ def instructions(plan: Plan, packages: Sequence[str], tool: str | None, ask_inde
         raise InputError(f"{plan.matrix.file}: index.upload is an index server, which holds only wheels; ask for pip")
     # The default builders have the glibc that pixi assumes. Of another image's, only the built files can tell.
     own_image = any(build.row.image_is_named for build in plan.builds)
-    offer = choose(plan, packages, installer.format, ask_index or (installer.needs_glibc and own_image))
+    asks = ask_index or (installer.needs_glibc and own_image)
+    offer = choose(plan, packages, installer.format, asks, some_suffice=ask_index and not selection.packages)
     row = offer.pins[0].row
     if row.torch_is_installed and installer.makes_environment:
         raise InputError(
@@ -64,7 +77,8 @@ def instructions(plan: Plan, packages: Sequence[str], tool: str | None, ask_inde
         )
     reminders = _reminders(plan.matrix, offer)
     comments = "".join(f"# {reminder}\n" for reminder in reminders)
-    return Instructions(offer, comments + installer.word(plan.matrix, offer), reminders)
+    wording = installer.word(whole, offer)
+    return Instructions(offer, comments + wording.text, reminders, wording.gaps)
 
 
 def _main_packages(plan: Plan, tool: str | None) -> list[str]:
@@ -100,24 +114,45 @@ def _own_index(matrix: Matrix, offer: Offer) -> str:
     return wheel_index(index_url(matrix), matrix.tables.index.upload, offer.pins[0].row.label.index)
 
 
-def _wheels(matrix: Matrix, offer: Offer) -> install.Wheels:
-    row = offer.pins[0].row
+def _wheels(plan: Plan, offer: Offer) -> install.Wheels:
+    matrix, row = plan.matrix, offer.pins[0].row
     theirs, upstream = row.torch_index_url, matrix.tables.matrix.torch_index or matrix.catalog.index
+    beside = [build for build in plan.builds if build.format == "wheel" and build.row.pair == offer.pair]
     return install.Wheels(
         catalog=matrix.catalog,
         index=_own_index(matrix, offer),
         pins={pin.row.package: pin.version for pin in offer.pins if pin.row.kind.is_extension},
         torch=None if row.torch_is_installed else row.torch_version,
         torch_index=theirs,
-        torch_index_is_whole=bool(theirs and theirs.startswith(f"{upstream}/")),
+        torch_index_is_upstreams=bool(theirs and theirs.startswith(f"{upstream}/")),
         torch_index_is_flat=row.torch_index_is_flat,
         pythons=offer.pythons,
         gpus=offer.install_gpus,
+        siblings={build.row.package: build.version for build in beside if build.row.kind.is_extension},
     )
 
 
-def _for_wheels(word: Callable[[install.Wheels], str]) -> Callable[[Matrix, Offer], str]:
-    return lambda matrix, offer: word(_wheels(matrix, offer))
+def _for_wheels(word: Callable[[install.Wheels], str], *, names_all: bool = False) -> Callable[[Plan, Offer], Wording]:
+    """`names_all` is for a tool without constraints, which must be given each package that any other may require."""
+
+    def wording(plan: Plan, offer: Offer) -> Wording:
+        wheels = _wheels(plan, offer)
+        search = Search(wheels, mirrors=not is_http(plan.matrix.tables.index.upload or ""))
+        search.from_pins({pin.row.package: (pin.row.metadata or SourceMetadata()).dependencies for pin in offer.pins})
+        # The catalog knows what upstream's and AMD's torches need.
+        is_known = wheels.torch_index_is_upstreams or wheels.catalog.is_amds(wheels.torch_index or "")
+        if names_all or not is_known:
+            search.from_torch()
+        if names_all and search.strangers:
+            search.for_strangers()
+        found = replace(wheels, needs=list(search.needs.values()), needs_are_whole=search.is_whole)
+        return Wording(word(found), list(search.gaps.values()))
+
+    return wording
+
+
+def _plainly(word: Callable[[Matrix, Offer], str]) -> Callable[[Plan, Offer], Wording]:
+    return lambda plan, offer: Wording(word(plan.matrix, offer))
 
 
 def _pip(wheels: install.Wheels) -> str:
@@ -162,12 +197,12 @@ def _pixi(matrix: Matrix, offer: Offer) -> str:
 
 INSTALLERS = {
     "pip": Installer("wheel", _for_wheels(_pip)),
-    "requirements": Installer("wheel", _for_wheels(configs.requirements)),
+    "requirements": Installer("wheel", _for_wheels(configs.requirements, names_all=True)),
     "uv": Installer("wheel", _for_wheels(configs.uv), makes_environment=True),
-    "poetry": Installer("wheel", _for_wheels(configs.poetry), makes_environment=True),
+    "poetry": Installer("wheel", _for_wheels(configs.poetry, names_all=True), makes_environment=True),
     "dockerfile": Installer("wheel", _for_wheels(configs.dockerfile)),
     "github": Installer("wheel", _for_wheels(configs.github)),
-    "conda": Installer("conda", _conda),
-    "pixi": Installer("conda", _pixi, needs_glibc=True),
-    "cmake": Installer("zip", _cmake),
+    "conda": Installer("conda", _plainly(_conda)),
+    "pixi": Installer("conda", _plainly(_pixi), needs_glibc=True),
+    "cmake": Installer("zip", _plainly(_cmake)),
 }

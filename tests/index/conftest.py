@@ -175,3 +175,15 @@ def consumer(serve, tool, tmp_path):
         ],
     )
     return Consumer(tmp_path / "consumer", serve(tmp_path / "decoy"), tool)
+
+
+@pytest.fixture
+def ours(cli, serve, tmp_path):
+    """Publish to the matrix's index, and give its URL."""
+
+    def add(*files):
+        result = cli("publish", "--skip-audit", *files)
+        assert result.code == 0, result.err
+
+    add.url = serve(tmp_path / "index")
+    return add

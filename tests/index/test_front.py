@@ -25,18 +25,20 @@ def test_the_grid_shows_the_newest_build_of_each_cell(cli, publish, tmp_path):
     ]
 
 
-def test_its_commands_are_those_of_plan_use(cli, tmp_path):
-    Path("matrix.toml").write_text("""
+def test_its_commands_are_those_of_plan_use(cli, ours, tmp_path):
+    Path("matrix.toml").write_text(
+        """
 matrix = { rocm = "7.2", torch = "2.13.0", python = ["3.12", "3.13"] }
-index = { url = "https://wheels.invalid/whl", upload = "index" }
+index = { url = "URL", upload = "index" }
 packages.saxpy = { version = "1.0" }
-""")
+""".replace("URL", ours.url)
+    )
     files = wheel(tmp_path, built=None), conda(tmp_path, built=None), libtorch(tmp_path)
     assert cli("publish", "--skip-audit", *files).code == 0
     curl, pip, install = (row[-1] for row in table())
     assert pip == cli("use", "saxpy").out.strip() and f"torch=={TORCH}" in pip
     assert cli("use", "saxpy", "--for", "conda").out.startswith(install)
-    assert curl.endswith(" https://wheels.invalid/whl/rocm7.2/libtorch/libtorch-2.13.0%2Brocm7.2.src-linux_x86_64.zip")
+    assert curl.endswith(f" {ours.url}/rocm7.2/libtorch/libtorch-2.13.0%2Brocm7.2.src-linux_x86_64.zip")
 
 
 def test_what_a_file_says_stays_text_and_no_password_is_shown(publish, tmp_path):

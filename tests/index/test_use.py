@@ -17,18 +17,6 @@ from tests.index.consumers import CONDA_BUILD, PYTHON, built, plain_index, print
 INSTALLERS = ["pip", "uv", "poetry"]
 
 
-@pytest.fixture
-def ours(cli, serve, tmp_path):
-    """Publish to the matrix's index, and give its URL."""
-
-    def add(*files):
-        result = cli("publish", "--skip-audit", *files)
-        assert result.code == 0, result.err
-
-    add.url = serve(tmp_path / "index")
-    return add
-
-
 @pytest.mark.parametrize("installer", [*INSTALLERS, "requirements"])
 def test_the_right_builds_win_over_newer_and_cuda_ones(cli, ours, consumer, serve, tmp_path, installer):
     plain_index(tmp_path / "theirs", [("torch", TORCH, "triton-rocm==3.7.1", "filelock"), ("triton-rocm", "3.7.1")])
@@ -141,10 +129,8 @@ def test_torch_comes_from_a_folder_of_files(cli, ours, consumer, serve, tmp_path
         ("2.12.0+rocm7.14.0", " 'torch[device-gfx942]==2.12.0+rocm7.14.0'\n"),
     ],
 )
-def test_each_channel_of_amd_is_asked_in_its_own_way(cli, torch, words):
-    write_matrix(
-        "https://wheels.invalid", rocm=torch.partition("+rocm")[2].partition(".git")[0], torch=torch, gpus="gfx942"
-    )
+def test_each_channel_of_amd_is_asked_in_its_own_way(cli, ours, torch, words):
+    write_matrix(ours.url, rocm=torch.partition("+rocm")[2].partition(".git")[0], torch=torch, gpus="gfx942")
     assert words in printed(cli, "saxpy")
 
 
@@ -163,8 +149,8 @@ def test_an_installed_torch_is_left_as_it_is(cli, ours, consumer, tmp_path):
     assert "ask for pip" in cli("use", "saxpy", "--for", "uv").err
 
 
-def test_a_gpu_that_runs_anothers_kernels_is_given_its_variable(cli):
-    write_matrix("https://wheels.invalid", gpus="RX 6700 XT, gfx1030")
+def test_a_gpu_that_runs_anothers_kernels_is_given_its_variable(cli, ours):
+    write_matrix(ours.url, gpus="RX 6700 XT, gfx1030")
     result = cli("use", "saxpy", "--for", "uv")
     [line] = [line for line in result.out.splitlines() if "HSA_OVERRIDE_GFX_VERSION=10.3.0" in line]
     assert "gfx1031" in line and line.removeprefix("# ") in result.err.splitlines()
@@ -197,12 +183,23 @@ def test_installers_read_yanks_upload_times_and_metadata_files(cli, ours, consum
     assert consumer.installed() == {"solo": (f"1.0+{LABEL}", "ours")}
 
 
-def test_pixi_is_told_the_glibc_of_another_builder(cli, ours, consumer, tmp_path):
+def test_pixi_is_told_the_glibc_of_another_builder(cli, ours, consumer, tool, tmp_path, monkeypatch):
     write_matrix(ours.url, f'[build]\nimage = "builder"\n[conda]\nchannels = ["{ours.url}/conda"]')
     needy = conda(tmp_path, build=CONDA_BUILD, depends=["__glibc >=2.31,<3.0.a0"], built=None)
     ours(needy, conda(tmp_path, "pytorch", "2.13.0", CONDA_BUILD, built=None))
+    pixi = tmp_path / "bin/pixi"
+    pixi.parent.mkdir()
+    pixi.symlink_to(tool("pixi"))
+    monkeypatch.setenv("PATH", str(pixi.parent), prepend=":")
     result = consumer.install("pixi", printed(cli, "saxpy", "--for", "pixi"))
     assert result.returncode == 0, result.stdout
+
+    pixi.unlink()
+    pixi.write_text("#!/bin/sh\necho pixi 0.71.0\n")
+    pixi.chmod(0o755)
+    manifest = tomllib.loads(printed(cli, "saxpy", "--for", "pixi"))
+    assert manifest["workspace"]["platforms"] == [{"platform": "linux-64", "glibc": "2.31"}]
+    assert "system-requirements" not in manifest
 
 
 @pytest.mark.parametrize("installer", ["conda", "pixi"])
@@ -245,10 +242,10 @@ def test_cmake_fetches_libtorch_and_checks_its_hash(cli, ours, consumer, tmp_pat
     assert "our torch for gfx90a;gfx942" in result.stdout
 
 
-def test_the_newest_row_is_chosen_and_the_others_are_named(cli):
-    write_matrix("https://wheels.invalid/{label}/+simple", rocm=">=7.2", torch=">=2.14")
+def test_the_newest_row_is_chosen_and_the_others_are_named(cli, ours):
+    write_matrix(f"{ours.url}/{{label}}/+simple", rocm=">=7.2", torch=">=2.14")
     result = cli("use", "saxpy")
-    assert "saxpy==1.0+rocm10.0.torch2.15.0" in result.out and "https://wheels.invalid/rocm10.0/+simple " in result.out
+    assert "saxpy==1.0+rocm10.0.torch2.15.0" in result.out and f"{ours.url}/rocm10.0/+simple " in result.out
     assert "--rocm 7.14 --torch 2.15.0\n" in result.err and "--rocm 10.0" not in result.err
     assert "torch==2.14.1+rocm7.2\n" in printed(cli, "saxpy", "--rocm", "7.2", "--torch", "2.14")
 
@@ -272,28 +269,41 @@ def test_check_refuses_what_is_not_on_offer(cli, ours):
     assert cli("use", "saxpy", "--index").code == 1
 
 
-def test_several_packages_share_one_row_and_its_pythons(cli):
-    Path("matrix.toml").write_text("""
+def test_of_a_partly_published_matrix_the_published_part_is_offered(cli, ours):
+    more = '[packages.base]\nversion = "1.0"\n[packages.late]\nversion = "1.0"\n'
+    more += '[packages.top]\nversion = "1.0"\nneeds = "late"'
+    write_matrix(ours.url, more, torch=">=2.13,<2.15")
+    ours(*(built(name, f"1.0+{LABEL}") for name in ("saxpy", "base", "top")), built("saxpy", "1.0+rocm7.2.torch2.14.1"))
+    result = cli("use", "--index")
+    assert result.out.endswith(f" base==1.0+{LABEL} saxpy==1.0+{LABEL} torch=={TORCH}\n"), result.err
+    assert "with these: late, top" in result.err
+    assert cli("use", "saxpy", "late", "--index").code == 1
+
+
+def test_several_packages_share_one_row_and_its_pythons(cli, ours):
+    Path("matrix.toml").write_text(
+        """
 matrix = { rocm = "7.2", torch = ">=2.12", python = ["3.11", "3.12", "3.13", "3.14"] }
-index = { url = "https://wheels.invalid/simple", upload = "https://wheels.invalid" }
+index = { url = "URL/simple", upload = "URL" }
 packages.a = { version = "1" }
 packages.b = { version = "2", torch = "2.13", python = ["3.11", "3.13"], gpus = "gfx942" }
-""")
+""".replace("URL", ours.url)
+    )
     assert "GPUs: gfx942\n" in cli("use", "a", "b").err
     project = tomllib.loads(printed(cli, "a", "b", "--for", "uv"))
     assert project["project"]["dependencies"] == [f"a==1+{LABEL}", f"b==2+{LABEL}", f"torch=={TORCH}"]
     assert project["project"]["requires-python"] == ">=3.11,<3.14,!=3.12.*"
-    assert project["tool"]["uv"]["index"][0]["url"] == "https://wheels.invalid/simple"
+    assert project["tool"]["uv"]["index"][0]["url"] == f"{ours.url}/simple"
 
 
-def test_with_no_package_named_the_extensions_are_meant(cli):
-    write_matrix("https://wheels.invalid", '[packages.libtorch]\n[packages.base]\nversion = "1"')
+def test_with_no_package_named_the_extensions_are_meant(cli, ours):
+    write_matrix(ours.url, '[packages.libtorch]\n[packages.base]\nversion = "1"')
     assert sorted(printed(cli).split()) == sorted(printed(cli, "saxpy", "base").split())
     assert printed(cli, "--format", "zip") == printed(cli, "--for", "cmake") == printed(cli, "libtorch")
 
 
-def test_a_url_stays_one_word(cli):
-    url = "https://wheels.invalid/a'$(x);b"
+def test_a_url_stays_one_word(cli, ours):
+    url = f"{ours.url}/a'$(x);b"
     write_matrix(url)
     words = subprocess.check_output(
         f"pip() {{ printf '%s\\n' \"$@\"; }}; {printed(cli, 'saxpy')}", shell=True, text=True
