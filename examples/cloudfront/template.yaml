@@ -202,3 +202,6 @@ Outputs:
   DistributionName:
     Description: Point the DNS record of your own name here.
     Value: !GetAtt Distribution.DomainName
+  DistributionId:
+    Description: An invalidation names the distribution by this.
+    Value: !Ref Distribution

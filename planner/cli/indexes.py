@@ -80,6 +80,7 @@ def report(to: "Destination", verdicts: Iterable["FileVerdict"], dry_run: bool, 
                 files = [{"path": v.artifact.origin, "key": v.artifact.key, "action": v.action} for v in done]
                 print_json({"index": to.place, "dry_run": dry_run, "files": files})
         counts = ", ".join(f"{count} {action}" for action, count in Counter(v.action for v in done).items())
+        counts = counts or "nothing to do"
         say(f"dry run: {counts}" if dry_run else counts)
         if problems := [verdict.problem for verdict in done if verdict.problem]:
             raise Avoidable(Failure(*problems), *{verdict.remedy for verdict in done if verdict.remedy})

@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from planner.artifacts.package import CondaPackage, WheelPackage, parse_version, read_package, read_revision
 from planner.errors import InputError
-from planner.index.records import Entry
+from planner.index.records import SUBDIR, Entry
 from planner.index.stores.storage import read_pieces
 from planner.model.files import format_of, parse_name
 from planner.model.label import Label
@@ -129,7 +129,7 @@ def _by_index_json(package: CondaPackage) -> tuple[str, Entry]:
     if path.name not in (f"{package.stem}.conda", f"{package.stem}.tar.bz2"):
         raise InputError(f"{path}: its info/index.json says that it is {package.stem}; restore that name")
     record = _repodata_record(package)
-    if not re.fullmatch(r"noarch|[a-z]+-[a-z0-9_]+", record["subdir"]):
+    if not re.fullmatch(SUBDIR, record["subdir"]):
         raise InputError(f"{path}: {record['subdir']!r} is not a conda subdir; build it again")
     entry = Entry(path.name, package.name, package.version, record["sha256"], record["size"])
     entry = replace(entry, build_number=record["build_number"], conda=record)

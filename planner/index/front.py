@@ -2,14 +2,13 @@
 
 import shlex
 from dataclasses import dataclass
-from functools import cache
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from planner.catalog import catalog
 from planner.index import install
 from planner.index.pages import link
-from planner.index.records import Entry, FolderListing, FrontRow, Summary
+from planner.index.records import Entry, FolderListing, FrontRow, Summary, rank
 from planner.model.conda import CondaBuild
 from planner.model.files import format_of
 from planner.model.label import Label
@@ -73,8 +72,8 @@ def _row(entry: Entry) -> FrontRow:
     )
 
 
-def _order(entry: Entry) -> tuple[Version, int]:
-    return rank(entry.version.partition("+")[0]), entry.build_number
+def _order(entry: Entry) -> tuple[object, int]:
+    return entry.order, entry.build_number
 
 
 def is_current(page: bytes, summary: Summary) -> bool:
@@ -174,12 +173,3 @@ def _wheels(index: str, label: Label, row: FrontRow, siblings: dict[str, str]) -
         gpus=row.gpus,
         siblings=siblings,
     )
-
-
-@cache
-def rank(text: str) -> Version:
-    """A version, for comparing. conda allows some that PEP 440 does not, and those rank lowest."""
-    try:
-        return Version(text)
-    except InvalidVersion:
-        return Version("0.dev0")

@@ -16,7 +16,7 @@ from planner.templating import environment
 
 REMOVED = "removed.json"
 """The page of the names that were pruned or lost. It outlives the record, and tells readers not to build them again."""
-SERIAL = re.compile(rb'(?:<!--SERIAL |"rocm_serial":)(\d{1,18})')
+_SERIAL = re.compile(rb'(?:<!--SERIAL |"rocm_serial":|"_last-serial":)(\d{1,18})')
 _API = "1.1"
 
 
@@ -52,7 +52,13 @@ def label_pages(summary: Summary) -> dict[str, Callable[[Summary], bytes]]:
 
 def is_ours(page: bytes) -> bool:
     """Whether a main page or a front page was written by plan. Nothing is lost with an empty one."""
-    return not page or bool(SERIAL.search(page))
+    return not page or bool(_SERIAL.search(page))
+
+
+def serial_of(key: str, page: bytes | None) -> int:
+    """That of the record which the page was made from. 0 if it is lost or damaged."""
+    found = _SERIAL.search(unpacked(key, page or b""))
+    return int(found[1]) if found else 0
 
 
 def unpacked(key: str, page: bytes) -> bytes:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from planner.errors import Failure
@@ -18,6 +18,7 @@ FILES = "files.json"
 SUMMARY = "summary.json"
 """The record at the top of the index."""
 FOLDER = r"^(rocm[0-9]+(\.[0-9]+){1,2}|conda)/[A-Za-z0-9][A-Za-z0-9_.-]*$"
+SUBDIR = r"noarch|[a-z]+-[a-z0-9_]+"
 SHA256 = "^[0-9a-f]{64}$"
 TIME = "^[0-9T:.Z+-]*$"
 
@@ -82,6 +83,31 @@ class Entry:
     """Its record in repodata.json."""
     unaudited: bool = False
     """Whether it was published with --skip-audit."""
+
+    @property
+    def order(self) -> Any:
+        """Its version without the label, to compare with others of its format. conda has rules of its own."""
+        return _conda_version(self.version) if self.conda else rank(self.version.partition("+")[0])
+
+
+@cache
+def rank(text: str) -> Version:
+    """A version, for comparing. One that PEP 440 does not allow ranks lowest."""
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return Version("0.dev0")
+
+
+@cache
+def _conda_version(text: str) -> Any:
+    from rattler import Version
+    from rattler.exceptions import InvalidVersionError
+
+    try:
+        return Version(text)
+    except InvalidVersionError:
+        return Version("0.dev0")
 
 
 @dataclass(frozen=True)

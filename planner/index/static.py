@@ -120,7 +120,17 @@ class StaticIndex:
             self._write_page(key, make, self.summary)
         self._write_page(FRONT, front.front_html, self.summary)
 
+    def check_record_is_newest(self, folder: str) -> None:
+        """One that was put back from a backup has forgotten yanks and prunes, which only the pages still know."""
+        key = pages.main_page(folder)
+        serial = pages.serial_of(key, self.store.read(key))  # A publisher writes it after the record.
+        if serial > self.listing(folder).serial:
+            raise Failure(
+                f"{self.where(folder)}/{FILES} is older than its pages; `plan index verify --repair` mends it"
+            )
+
     def _write_folder(self, folder: str) -> None:
+        self.check_record_is_newest(folder)
         has_removals = bool(self.listing(folder).removed) or self.store.exists(f"{folder}/{pages.REMOVED}")
         for key, make in pages.folder_pages(folder, has_removals).items():
             self._write_page(key, make, partial(self.listing, folder))
@@ -162,6 +172,8 @@ class StaticIndex:
         ]
         if problems:
             raise Failure(*problems)
+        for folder in folders:
+            self.check_record_is_newest(folder)
 
 
 def with_noarch(folders: Collection[str]) -> list[str]:

@@ -37,6 +37,12 @@ class Python:
         """The ABI tag: `cp312`, `cp314t`."""
         return "cp" + str(self).replace(".", "")
 
+    @property
+    def markers(self) -> dict[str, str]:
+        """What the markers of requirements see of it, on Linux for x86-64 and with no extra."""
+        linux = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "platform_machine": "x86_64"}
+        return linux | {"python_version": str(self.version), "python_full_version": f"{self.version}.0", "extra": ""}
+
     def takes(self, tags: Iterable[Tag]) -> bool:
         """Whether it installs a wheel with these tags, on the right platform."""
         return any((tag.interpreter, tag.abi) in _tags_of(self) for tag in tags)

@@ -26,7 +26,6 @@ from planner.steps.environment.requirement import device_extras, is_beside_torch
 
 _ABSENT = (403, *simple.NOT_FOUND)
 """PyTorch's and AMD's indexes answer 403 for a project that they lack."""
-_LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "platform_machine": "x86_64"}
 
 
 @dataclass(frozen=True)
@@ -201,11 +200,7 @@ def _pinned(link: simple.Link) -> str:
 
 def _applying(lines: Iterable[str], extras: Iterable[str], pythons: Sequence[Python]) -> Iterator[Requirement]:
     """Those that hold for any of the Pythons. One with a URL says itself where it comes from."""
-    places = [
-        _LINUX | {"extra": extra, "python_version": str(python.version), "python_full_version": f"{python.version}.0"}
-        for extra in ("", *extras)
-        for python in pythons
-    ]
+    places = [python.markers | {"extra": extra} for extra in ("", *extras) for python in pythons]
     for requirement in map(Requirement, lines):
         requirement.name = canonicalize_name(requirement.name)
         if not requirement.url and (requirement.marker is None or any(map(requirement.marker.evaluate, places))):

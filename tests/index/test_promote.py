@@ -87,3 +87,16 @@ def test_a_mistake_copies_nothing(cli, publish, arguments, advice):
     result = cli("index", "promote", *arguments)
     assert (result.code, advice in result.err) == (2, True), result.err
     assert snapshot(Path()) == before
+
+
+def test_what_the_destination_has_pruned_returns_only_by_name(cli, publish):
+    old, new = wheel(HOUSE), wheel(HOUSE, version=f"2.0+{LABEL}")
+    publish("staging", HOUSE)
+    cli("index", "promote", "staging", "production")
+    cli("index", "prune", "production", "--keep", 1, "--yes")
+    for selection in ([], ["saxpy"], ["saxpy<2"], ["--rocm", "7.2"]):
+        result = cli("index", "promote", "staging", "production", *selection)
+        assert result.code == 0 and "left out 1 file that" in result.err
+        assert offered(snapshot(Path("production"))) == {new.name}
+    assert "added" in cli("index", "promote", "staging", "production", "saxpy==1.0").out
+    assert offered(snapshot(Path("production"))) == {old.name, new.name}

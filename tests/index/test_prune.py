@@ -1,3 +1,5 @@
+import errno
+import os
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -98,6 +100,63 @@ def test_what_a_kept_file_needs_is_kept_at_any_depth(cli, publish):
     assert f"{base[0].name}: saxpy-1.0" in cli("index", "prune", "index", "--keep", 1).out
     assert prune(cli, "--keep", 1, "--yes") == names(*unused, older_triton)
     assert offered(snapshot(Path("index"))) >= names(*pinned, *base)
+
+
+def test_one_python_selects_only_the_files_that_serve_no_other(cli, publish):
+    own = [saxpy("1.0", tag="cp310-cp310-linux_x86_64"), conda(HOUSE, build="rocm7.2_torch2.13.0_py310_0")]
+    shared = [saxpy("1.0"), saxpy("1.0", tag="cp39-abi3-linux_x86_64"), conda(HOUSE, "openssl", build="h0_0")]
+    later = saxpy("1.0", tag="cp312-abi3-linux_x86_64")
+    publish("index", HOUSE)
+    assert prune(cli, "--keep", 0, "--python", "3.10") == names(*own)
+    assert prune(cli, "--keep", 0, "--python", ">=3.10") == names(*own, later)
+    assert cli("yank", "--python", "3.10", "--from", "index").out.count("yanked") == 2
+    listed = cli("index", "list", "index", "--python", "3.10", "--json").json["files"]
+    assert {file["filename"] for file in listed} == names(*own, *shared)
+
+
+@pytest.mark.parametrize(("older", "newer"), [("1.1.0", "1.1.1w"), ("1.1", "1.2_1"), ("1.2_2", "1.2_10")])
+def test_conda_versions_are_in_condas_order(cli, publish, older, newer):
+    old, _ = (conda(HOUSE, "openssl", version, "h0_0") for version in (older, newer))
+    publish("index", HOUSE)
+    assert prune(cli, "--keep", 1) == names(old)
+    assert cli("yank", "openssl<1", "--from", "index").code == 2
+
+
+def test_candidates_push_out_no_release(cli, publish):
+    files = {version: saxpy(version) for version in ("1.0rc1", "1.0", "2.0rc1", "2.0rc2", "2.0rc3")}
+    publish("index", HOUSE)
+    assert prune(cli, "--keep", 3) == names(files["1.0rc1"])
+    assert prune(cli, "--keep", 1) == names(files["1.0rc1"], files["2.0rc1"], files["2.0rc2"])
+
+
+@pytest.mark.parametrize(
+    ("torch", "is_nightly"),
+    [
+        ("2.8.0a0+gita20240101", False),
+        ("2.9.1+rocm7.2.0.lw.git1a20240101", False),
+        ("2.12.0a0+rocm7.13.0a20240101", True),
+        ("2.12.0a0.dev20240101+rocm7.2", True),
+    ],
+)
+def test_a_commit_is_no_date(cli, publish, torch, is_nightly):
+    publish("index", saxpy("1.0", requires=[f"torch=={torch}"]))
+    assert bool(prune(cli, "--older-than", 30)) == is_nightly
+
+
+def test_a_full_disk_is_freed(cli, publish, monkeypatch):
+    _, new = saxpy("1.0", payload=bytes(100_000)), saxpy("2.0")
+    publish("index", HOUSE)
+    size = sum(map(len, snapshot(Path("index")).values()))
+
+    def sync(descriptor):
+        if sum(map(len, snapshot(Path("index")).values())) > size:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", sync)
+    assert "`plan index prune` frees some" in publish("index", saxpy("3.0"), code=1).err
+    assert len(prune(cli, "--keep", 1, "--yes")) == 1
+    assert offered(snapshot(Path("index"))) == {new.name}
+    assert cli("index", "verify", "index").code == 0
 
 
 def test_nothing_is_deleted_while_a_record_is_lost(cli, publish):

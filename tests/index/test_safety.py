@@ -8,7 +8,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, pairwise
+from pathlib import Path
 from threading import Barrier
 
 import pytest
@@ -188,3 +189,22 @@ def test_an_unreadable_file_in_the_way_is_reported_and_kept(publish, tmp_path):
     stray.write_bytes(b"half")
     assert "delete it" in publish("index", path, code=1).err
     assert stray.read_bytes() == b"half"
+
+
+def test_in_a_folder_each_write_is_on_the_disk_before_the_next_begins(tmp_path, monkeypatch):
+    events, real_sync, real_replace = [], os.fsync, os.replace
+
+    def replace(old, new):
+        assert events[-1] == str(old), "the content is synced before it gets its name"
+        real_replace(old, new)
+        events.append(Path(new))
+
+    monkeypatch.setattr(
+        os, "fsync", lambda fd: events.append(str(Path(f"/proc/self/fd/{fd}").readlink())) or real_sync(fd)
+    )
+    monkeypatch.setattr(os, "replace", replace)
+    add(opened("index"), wheel(tmp_path))
+    named = {event: after for event, after in pairwise(events) if isinstance(event, Path)}
+    files = [path for path in (tmp_path / "index").rglob("[!.]*") if path.is_file()]
+    assert named == {path: str(path.parent) for path in files}
+    assert str(tmp_path) in events

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,7 @@ def behave(place, minio, serve, tmp_path, monkeypatch):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 if self.command == "PUT" and (refused := refusal(self.headers)):
                     status, content = refused[0], f"<Error><Code>{refused[1]}</Code></Error>".encode()
-                    headers = [("Content-Length", len(content))]
+                    headers = [("Content-Length", len(content)), ("ETag", '"0"')]
                 else:
                     with closing(HTTPConnection(minio.removeprefix("http://"))) as connection:
                         connection.request(self.command, self.path, body, dict(self.headers))
@@ -82,6 +83,40 @@ def test_a_store_that_refuses_every_tag_is_named(behave, place, publish, tmp_pat
     monkeypatch.setattr(bucket.random, "uniform", lambda *bounds: 0)
     behave(lambda headers: (412, "PreconditionFailed") if "If-Match" in headers else None)
     assert "AWS_CONDITIONAL_PUT=disabled" in publish(place, wheel(tmp_path), code=1).err
+
+
+@pytest.mark.parametrize("header", ["If-Match", "If-None-Match"])
+def test_a_store_that_ignores_a_condition_gets_no_record(behave, place, publish, tmp_path, monkeypatch, header):
+    behave(lambda headers: (200, "") if header in headers and place.objects() else None)
+    path = wheel(tmp_path)
+    assert "AWS_CONDITIONAL_PUT=disabled" in publish(place, path, code=1).err
+    assert list(place.objects()) == [".claims/conditions"]
+    monkeypatch.setenv("AWS_CONDITIONAL_PUT", "disabled")
+    publish(place, path)
+    assert offered(place.objects()) == {path.name}
+
+
+def test_a_create_that_clashes_with_another_request_is_tried_again(behave, place, publish, tmp_path):
+    creates = count(1)
+    behave(lambda sent: (409, "ConditionalRequestConflict") if "If-None-Match" in sent and next(creates) % 3 else None)
+    publish(place, path := wheel(tmp_path))
+    assert offered(place.objects()) == {path.name}
+
+
+@pytest.mark.parametrize("keys", ["profile", "environment"])
+def test_the_region_is_the_environments_and_else_the_profiles(behave, profile, place, publish, monkeypatch, keys):
+    signed = []
+    behave(lambda headers: signed.append(headers["Authorization"].split("/")[2]))
+    profile(f"region = eu-west-1\naws_access_key_id = {KEY}\naws_secret_access_key = {SECRET}")
+    if keys == "environment":
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    steps = {"AWS_UNUSED": "eu-west-1", "AWS_DEFAULT_REGION": "us-west-2", "AWS_REGION": "ap-south-1"}
+    for path, (name, region) in zip(versions(Path(), 3), steps.items(), strict=True):
+        monkeypatch.setenv(name, region)
+        signed.clear()
+        publish(place, path)
+        assert set(signed) == {region}
 
 
 def test_a_store_without_conditional_writes_serves_one_at_a_time(behave, place, cli, publish, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """`plan index list` and `verify`, and publishing over damage."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -192,6 +193,59 @@ def test_a_wrong_size_in_a_record_does_not_cost_the_file(cli, fill):
     edit_record(size=1)
     found(cli, "index", "--repair", code=0)
     assert listed(cli, "index")[WHEEL]["size"] == Path("index", WHEEL).stat().st_size
+
+
+def test_a_record_from_a_backup_undoes_no_yank_and_no_prune(cli, publish, fill, place):
+    house = fill(place.to)
+    backup = {key: data for key, data in place.objects().items() if key.endswith("files.json")}
+    publish(place, *(wheel(house, version=f"{version}+{LABEL}") for version in ("2.0", "3.0")))
+    assert cli("yank", "saxpy==1.0", "saxpy==3.0", "--reason", "wrong", "--from", place.to).code == 0
+    assert cli("index", "prune", place.to, "--keep", 0, "--package", "libtorch", "--yes").code == 0
+    before, yanks = offered(place.objects()), {key: file["yanked"] for key, file in listed(cli, place.to).items()}
+    for key, data in backup.items():
+        place.put(key, data)
+
+    later = wheel(house, version=f"4.0+{LABEL}")
+    for command in (["publish", "--skip-audit", later, "--to"], ["index", "prune", "--keep", 1, "--yes"]):
+        assert "is older than its pages" in cli(*command, place.to).err
+    assert ("old-record", f"{FOLDER}/files.json") in found(cli, place.to, "--repair", code=0)
+    assert offered(place.objects()) == before
+    assert {key: file["yanked"] for key, file in listed(cli, place.to).items()} == yanks
+    assert "is pruned" in publish(place, libtorch(house / "other", built=record("a" * 16)), code=1).err
+    assert found(cli, place.to, "--hashes", code=0) == set()
+
+
+@pytest.mark.parametrize("make", [shutil.copytree, lambda folder, other: other.symlink_to(folder.resolve())])
+def test_a_copy_of_a_folder_or_a_link_to_one_is_no_part_of_the_index(cli, publish, fill, make):
+    fill("index")
+    copies = {
+        f"{FOLDER}.bak": FOLDER,
+        f"{FOLDER}-old": FOLDER,
+        "rocm7.3": "rocm7.2",
+        "conda/linux-old": "conda/linux-64",
+    }
+    for other, folder in copies.items():
+        make(Path("index", folder), Path("index", other))
+    Path("index/rocm7.2/loop").symlink_to("loop")
+    files, page = listed(cli, "index"), Path("index/rocm7.2/index.html").read_text()
+    assert found(cli, "index", "--repair", code=0) == set()
+
+    summary = json.loads(Path("index/summary.json").read_text())
+    summary["folders"][f"{FOLDER}.bak"] = summary["folders"][FOLDER]  # As the first release's repair left it.
+    for text in (json.dumps(summary), ""):
+        Path("index/summary.json").write_text(text)
+        assert found(cli, "index", "--repair", code=0)
+        assert found(cli, "index", code=0) == set()
+        assert (listed(cli, "index"), Path("index/rocm7.2/index.html").read_text()) == (files, page)
+
+
+def test_a_folder_that_was_moved_to_another_disk_stays_a_part(cli, fill, tmp_path):
+    fill("index")
+    Path("index", FOLDER).rename("disk")
+    Path("index", FOLDER).symlink_to(tmp_path / "disk")
+    Path("index/summary.json").unlink()
+    found(cli, "index", "--repair", code=0)
+    assert (found(cli, "index", code=0), WHEEL in listed(cli, "index")) == (set(), True)
 
 
 def test_what_is_not_ours_is_reported_and_never_touched(cli, fill, tmp_path):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 _IN_HEADERS = ("AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN")
 _REGIONS = ("AWS_REGION", "AWS_DEFAULT_REGION")
+_REGION = re.compile(r"[\w-]+", re.ASCII)
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 
@@ -30,11 +31,15 @@ def connect(url: str) -> S3Store:
     if problems := _problems():
         raise InputError(*problems)
     has_keys = any(name in os.environ for name in (*_KEYS, "AWS_SKIP_SIGNATURE"))
-    provider, profile_endpoint = (None, None) if has_keys else _profile()
-    endpoint = next((os.environ[name] for name in _ENDPOINTS if name in os.environ), profile_endpoint)
-    address = httpx.URL(endpoint or f"https://s3.{os.environ.get('AWS_REGION', 'us-east-1')}.amazonaws.com")
+    endpoint, region = _first_of(_ENDPOINTS), _first_of(_REGIONS)
+    provider = None
+    if not (has_keys and endpoint and region):
+        provider, profile = _profile(with_credentials=not has_keys)
+        endpoint, region = endpoint or profile.get("endpoint_url"), region or profile.get("region")
+    region = region or "us-east-1"
+    address = httpx.URL(endpoint or f"https://s3.{region}.amazonaws.com")
     _check_route(address)
-    config: S3Config = {"endpoint": endpoint} if endpoint else {}
+    config: S3Config = {"region": region, "endpoint": endpoint} if endpoint else {"region": region}
     return S3Store(
         bucket,
         prefix=prefix or None,
@@ -47,6 +52,10 @@ def connect(url: str) -> S3Store:
 
 def has_conditional_writes() -> bool:
     return os.environ.get("AWS_CONDITIONAL_PUT") != "disabled"
+
+
+def _first_of(names: tuple[str, ...]) -> str | None:
+    return next((os.environ[name] for name in names if name in os.environ), None)
 
 
 def _tidy_environment() -> None:
@@ -71,7 +80,7 @@ def _problems() -> list[str]:
     problems += [
         f"{name}: {env[name]!r} is not a region; write it like us-east-1"
         for name in _REGIONS
-        if name in env and not re.fullmatch(r"[\w-]+", env[name], re.ASCII)
+        if name in env and not _REGION.fullmatch(env[name])
     ]
     problems += [
         f"{name} holds a space, a line break or a letter outside ASCII; copy it again"
@@ -107,24 +116,28 @@ def _check_route(address: httpx.URL) -> None:
         )
 
 
-def _profile() -> tuple["S3CredentialProvider", str | None]:
-    """The credentials that the AWS command line would use, and the endpoint that their profile names."""
-    import boto3
+def _profile(*, with_credentials: bool) -> tuple["S3CredentialProvider | None", dict[str, str]]:
+    """The credentials that the AWS command line would use, and its profile, whose settings hold with any keys."""
     import botocore.session
     from botocore.exceptions import BotoCoreError, ClientError
-    from obstore.auth.boto3 import Boto3CredentialProvider
 
+    provider = None
     try:
         session = botocore.session.Session()
-        if session.get_credentials() is None:
-            raise InputError(f"there are no credentials for S3; set {' and '.join(_KEYS)}, or AWS_PROFILE")
-        provider = Boto3CredentialProvider(boto3.Session(botocore_session=session), ttl=timedelta(minutes=10))
-        provider()  # A sign-in that has run out is best reported before any request.
+        profile: dict[str, str] = session.get_scoped_config()
+        if with_credentials:
+            from obstore.auth.boto3 import Boto3CredentialProvider
+
+            if session.get_credentials() is None:
+                raise InputError(f"there are no credentials for S3; set {' and '.join(_KEYS)}, or AWS_PROFILE")
+            provider = Boto3CredentialProvider(session, ttl=timedelta(minutes=10))
+            provider()  # A sign-in that has run out is best reported before any request.
     except (BotoCoreError, ClientError) as error:
         raise InputError(
             f"the AWS profile cannot be used ({masked(str(error))}); check AWS_PROFILE, or run `aws sso login`"
         ) from None
-    endpoint = session.get_scoped_config().get("endpoint_url")
-    if endpoint and not _is_endpoint(endpoint):
-        raise InputError(f"the AWS profile's endpoint_url {endpoint!r} is not a URL; start it with https://")
-    return provider, endpoint
+    if (endpoint := profile.get("endpoint_url")) and not _is_endpoint(endpoint):
+        raise InputError(f"the AWS profile's endpoint_url {masked(endpoint)!r} is not a URL; start it with https://")
+    if (region := profile.get("region")) and not _REGION.fullmatch(region):
+        raise InputError(f"the AWS profile's region {region!r} is not a region; write it like us-east-1")
+    return provider, profile

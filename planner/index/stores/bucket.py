@@ -14,7 +14,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError, NotModifiedError, 
 
 from planner.errors import Failure
 from planner.index.stores import aws
-from planner.index.stores.storage import Store, Stored, Upload
+from planner.index.stores.storage import NoSpace, Store, Stored, Upload
 from planner.model.secrets import masked
 from planner.remote.connections import OWN_AUTHORITY, interruptibly
 from planner.remote.ranges import ranged_file
@@ -28,6 +28,8 @@ CLAIM_SECONDS = 300
 """How long a publisher may take to finish a multipart upload once all its parts are on their way."""
 _ATTEMPTS = 60
 _FALSE_REFUSALS = 6
+_CONFLICTS = 8
+_TRIAL = ".claims/conditions"
 _CHANGING = (".html", ".json", ".json.zst")
 _CONTENT_TYPES = {
     "index.html": "text/html; charset=utf-8",
@@ -46,6 +48,7 @@ class Bucket(Store):
         with self._explained(""):
             self._s3 = aws.connect(url)
         self._conditional = aws.has_conditional_writes()
+        self._is_tried = False
         self._quotes_tags = True
         self._seen: dict[str, tuple[bytes, str | None]] = {}
 
@@ -90,7 +93,7 @@ class Bucket(Store):
                 raise Failure(
                     f"{self.location}/{key}: the store refuses a write whose condition holds; {_NO_CONDITIONS}"
                 )
-            time.sleep(random.uniform(0, min(0.02 * 2**attempt, 2)))
+            _back_off(attempt)
         raise Failure(f"{self.location}/{key}: other publishers kept changing it; run the command again")
 
     def create(self, key: str, upload: Upload, over: Stored | None = None) -> bool:
@@ -167,17 +170,50 @@ class Bucket(Store):
             if mode == "create" and self.exists(key):
                 return False
             mode = "overwrite"
-        with self._explained(key), suppress(AlreadyExistsError, PreconditionError):
-            interruptibly(partial(self._s3.put, key, data, attributes=_attributes(key), mode=mode, use_multipart=False))
-            return True
-        return False
+        elif not self._is_tried:
+            self._try_conditions()
+        return self._send(key, data, mode)
+
+    def _try_conditions(self) -> None:
+        """A store that takes a condition and ignores it would let one publisher undo another's record."""
+        creates = partial(self._send, _TRIAL, b"", "create")
+        if (creates() and creates()) or self._send(_TRIAL, b"", {"e_tag": f'"{"0" * 32}"'}):
+            raise Failure(f"{self.location}: the store makes a write whose condition fails; {_NO_CONDITIONS}")
+        self._is_tried = True
+
+    def _send(self, key: str, data: bytes, mode: "PutMode") -> bool:
+        """Two answers ask for another try, which obstore does not make.
+
+        It reports S3's 409, for a clash with another request, as if the object existed. And MinIO drops a connection
+        after it has refused a write, so the next one may find it dead.
+        """
+        put = partial(self._s3.put, key, data, attributes=_attributes(key), mode=mode, use_multipart=False)
+        for attempt in range(_CONFLICTS):
+            with self._explained(key):
+                try:
+                    interruptibly(put)
+                    return True
+                except (AlreadyExistsError, PreconditionError):
+                    if mode != "create" or self.exists(key):
+                        return False
+                except BaseError as error:
+                    if not re.search("kind: (ConnectionReset|BrokenPipe)", str(error)):
+                        raise
+            _back_off(attempt)
+        raise Failure(f"{self.location}/{key}: the store keeps turning the write away, or hanging up; try again")
 
     @contextmanager
     def _explained(self, key: str) -> Iterator[None]:
         try:
             yield
         except (BaseError, OSError, NotImplementedError, ValueError) as error:
+            if re.search(r"<Code>\w*(StorageFull|QuotaExceeded)</Code>", str(error)):
+                raise NoSpace(f"{self.location}/{key}: the store is full; `plan index prune` frees some") from None
             raise Failure(f"{self.location}/{key}: {_explain(str(error))}") from None
+
+
+def _back_off(attempt: int) -> None:
+    time.sleep(random.uniform(0, min(0.02 * 2**attempt, 2)))
 
 
 def _explain(report: str) -> str:

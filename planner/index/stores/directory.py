@@ -1,19 +1,18 @@
 """A folder as a store. Publishers take turns by a lock that the system releases when its holder dies."""
 
+import errno
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import IO
 
-import obstore
 from filelock import FileLock
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore
 
 from planner.errors import Failure, InputError
-from planner.index.stores.storage import PIECE, Store, Stored, Upload, read_pieces
+from planner.index.stores.storage import NoSpace, Store, Stored, Upload, read_pieces
 
 
 class Directory(Store):
@@ -22,7 +21,6 @@ class Directory(Store):
         self.location = str(self.root)
         if os.path.lexists(self.root) and not self.root.is_dir():
             raise InputError(f"{root} is not a folder; an index needs one")
-        self._writer = LocalStore()  # It writes under another name, and then renames.
 
     def read(self, key: str) -> bytes | None:
         with self._explained(key), suppress(FileNotFoundError):
@@ -45,7 +43,9 @@ class Directory(Store):
             yield from read_pieces(self.root / key)
 
     def folders(self, folder: str) -> list[str]:
-        return [entry.name for entry in self._entries(folder) if entry.is_dir()]
+        """A link to another folder of the index is only a second name for that one."""
+        found = [path for path in self._entries(folder) if path.is_dir()]
+        return [path.name for path in found if not (path.is_symlink() and path.resolve().is_relative_to(self.root))]
 
     def objects(self, folder: str) -> dict[str, Stored]:
         names = [entry.name for entry in self._entries(folder) if entry.is_file()]
@@ -56,47 +56,88 @@ class Directory(Store):
             old = self.read(key)
             new = change(old)
             if new is not None and new != old:
-                self._writer.put(str(self.root / key), new, use_multipart=False)
-                self._sweep(key)
+                with _staged(self.root / key, [new]) as staged:
+                    self._put(staged, key)
 
     def create(self, key: str, upload: Upload, over: Stored | None = None) -> bool:
-        with self._explained(key):
-            writer = obstore.open_writer(self._writer, str(self.root / key), buffer_size=PIECE, max_concurrency=2)
-            for piece in upload.pieces():
-                writer.write(piece)
-            with self._locked():
-                if self.stat(key) != over:
-                    return False
-                writer.close()
-                self._sweep(key)
+        with self._explained(key), _staged(self.root / key, upload.pieces()) as staged, self._locked():
+            if self.stat(key) != over:
+                return False
+            self._put(staged, key)
         return True
 
     def delete(self, choose: Callable[[], Collection[str]]) -> None:
         with self._locked():
             for key in choose():
-                with self._explained(key):
-                    (self.root / key).unlink(missing_ok=True)
+                with self._explained(key), suppress(FileNotFoundError):
+                    (self.root / key).unlink()
+                    _sync((self.root / key).parent)
 
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        with self._explained(folder), suppress(FileNotFoundError), os.scandir(self.root / folder) as entries:
-            return sorted(entries, key=lambda entry: entry.name)
+    def _entries(self, folder: str) -> list[Path]:
+        with self._explained(folder), suppress(FileNotFoundError):
+            return sorted((self.root / folder).iterdir())
         return []
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        self.root.mkdir(parents=True, exist_ok=True)
+        _make_folder(self.root)
         with FileLock(self.root / ".lock", mode=0o666).acquire(poll_interval=0.005):
             yield
 
-    def _sweep(self, key: str) -> None:
-        """Remove what killed publishers left of this object: obstore stages `name` as `name#1`, `name#2`..."""
+    def _put(self, staged: Path, key: str) -> None:
+        """Give a staged file its name, and remove what killed publishers staged for that name."""
+        path = staged.replace(self.root / key)
         for number in range(1, 17):
-            (self.root / f"{key}#{number}").unlink(missing_ok=True)
+            path.with_name(f"{path.name}#{number}").unlink(missing_ok=True)
+        _sync(path.parent)
 
     @contextmanager
     def _explained(self, key: str) -> Iterator[None]:
         try:
             yield
-        except (BaseError, OSError) as error:
-            cause = " ".join(str(error).partition("Debug source")[0].split())
-            raise Failure(f"{self.location}/{key}: {cause}") from None
+        except OSError as error:
+            message = f"{self.location}/{key}: {error.strerror or error}"
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise NoSpace(f"{message}; `plan index prune` frees some") from None
+            raise Failure(message) from None
+
+
+@contextmanager
+def _staged(path: Path, pieces: Iterable[bytes]) -> Iterator[Path]:
+    """The content, safe on the disk under a free name such as `name#1`."""
+    _make_folder(path.parent)
+    for number in count(1):
+        staged = path.with_name(f"{path.name}#{number}")
+        with suppress(FileExistsError):
+            file = staged.open("xb")
+            break
+    with file:
+        try:
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
+            yield staged
+        finally:
+            with suppress(FileNotFoundError):
+                # Once it is renamed or swept, another publisher may have that name.
+                if os.path.samestat(staged.stat(), os.fstat(file.fileno())):
+                    staged.unlink()
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    """Make its names outlast a power cut, so that no record reaches the disk before the file that it lists."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a folder.
+            raise
+    finally:
+        os.close(descriptor)

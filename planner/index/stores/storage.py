@@ -19,6 +19,10 @@ Advance = Callable[[int], None]
 PIECE = 1 << 20
 
 
+class NoSpace(Failure):
+    """The disk, or a quota, is full."""
+
+
 @dataclass(frozen=True)
 class Stored:
     """What a store knows of an object without reading it."""

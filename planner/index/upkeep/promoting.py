@@ -9,7 +9,8 @@ from planner.index.artifact import Artifact
 from planner.index.outcomes import FileVerdict, PublishOptions
 from planner.index.static import StaticIndex
 from planner.index.upkeep.pins import checked_metadata, needed
-from planner.index.upkeep.selection import Held, folders_of, holdings, select_some
+from planner.index.upkeep.selection import Held, by_folder, folders_of, holdings, names_exactly, select_some
+from planner.model.wording import counted
 from planner.plan.select import Selection
 from planner.remote.connections import in_parallel
 
@@ -25,13 +26,27 @@ def promote(
     if source.store.location == target.store.location:
         raise InputError(f"{source.store.location} is both the source and the destination; name two indexes")
     files = select_some(source, names, filters)
+    removed = {folder: target.listing(folder).removed for folder in by_folder(files)}
+    pruned = {
+        file.key
+        for file in files
+        if (removal := removed[file.folder].get(file.entry.filename))
+        if removal.state != "lost" and not names_exactly(names, file)
+    }
+    if pruned:
+        files = [file for file in files if file.key not in pruned]
+        warn(
+            f"left out {counted(len(pruned), 'file')} that {target.store.location} has pruned, such as {min(pruned)}; "
+            "to put one back, give its name or NAME==VERSION"
+        )
     intact = in_parallel(partial(_is_intact, source), files)
     if damaged := [file for file, is_intact in zip(files, intact, strict=True) if not is_intact]:
         advice = "is lost or damaged; `plan index verify` tells more"
         raise Failure(*(f"{source.where(file.key)} {advice}" for file in damaged))
     for key, asker in _left_behind(source, target, files).items():
         warn(f"{asker.entry.filename} needs {key}, which is not selected and which {target.store.location} lacks")
-    yield from add(target, in_parallel(partial(_artifact, source), files), options)
+    if files:
+        yield from add(target, in_parallel(partial(_artifact, source), files), options)
 
 
 def _is_intact(index: StaticIndex, file: Held) -> bool:

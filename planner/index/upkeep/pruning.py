@@ -6,18 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import Any
 
 from packaging.version import Version
 
-from planner.index.front import rank
-from planner.index.records import FolderListing, Removal, timestamp
+from planner.index.records import FolderListing, Removal, rank, timestamp
 from planner.index.static import StaticIndex
+from planner.index.stores.storage import NoSpace
 from planner.index.upkeep.pins import needed
 from planner.index.upkeep.selection import Held, by_folder, folders_of, holdings, select
 from planner.plan.select import Selection
 
-_NIGHT = re.compile(r"(?:dev|a|rc)(20\d{6})")
-"""As in upstream's 2.16.0.dev20261221 and AMD's rocm7.13.0a20260411."""
+_NIGHT = re.compile(r"(?:^|\+rocm)[\d.!]+(?:(?:a|b|rc)\d+)?(?:\.post\d+)?[._]?(?:dev|a|rc)(20\d{6})")
+"""As in upstream's 2.16.0.dev20261221 and AMD's +rocm7.13.0a20260411, and not in a commit such as +gita20240101."""
 
 
 @dataclass(frozen=True)
@@ -40,21 +41,34 @@ class Pruning:
 
 def prune(index: StaticIndex, filters: Selection, retention: Retention, *, dry_run: bool) -> Pruning:
     folders = folders_of(index)
-    old = {file.key for file in _old(select(index, (), filters), retention)}
+    old = {file.key for file in _old(select(index, (), filters, wholly=True), retention)}
     files = holdings(index, folders)
     needs = needed(index, [file for file in files if file.key not in old], files)
     result = Pruning(
         deleted=[file for file in files if file.key in old and file.key not in needs],
         spared=[(file, needs[file.key]) for file in files if file.key in needs],
-        unfinished=[f"{folder}/{name}" for folder in folders for name in _condemned(index.listing(folder))],
+        unfinished=_all_condemned(index, folders),
     )
     if not dry_run and (result.deleted or result.unfinished):
-        names = by_folder(result.deleted)
-        index.announce(names)
-        for folder, filenames in names.items():
-            index.edit(folder, partial(_without, filenames))
-        finish(index, sorted({*names, *(key.rpartition("/")[0] for key in result.unfinished)}))
+        try:
+            _carry_out(index, result)
+        except NoSpace:
+            # Records and pages need room. Until they are written, the pages link to these files in vain.
+            index.store.delete(lambda: [*_all_condemned(index, folders), *(file.key for file in result.deleted)])
+            _carry_out(index, result)
     return result
+
+
+def _carry_out(index: StaticIndex, pruning: Pruning) -> None:
+    names = by_folder(pruning.deleted)
+    index.announce(names)
+    for folder, filenames in names.items():
+        index.edit(folder, partial(_without, filenames))
+    finish(index, sorted({*names, *(key.rpartition("/")[0] for key in pruning.unfinished)}))
+
+
+def _all_condemned(index: StaticIndex, folders: Sequence[str]) -> list[str]:
+    return [f"{folder}/{name}" for folder in folders for name in _condemned(index.listing(folder))]
 
 
 def finish(index: StaticIndex, folders: Sequence[str]) -> None:
@@ -88,21 +102,26 @@ def _line(file: Held) -> object:
 
 
 def _beyond(line: list[Held], count: int) -> list[Held]:
-    """The files that are older than the newest `count` versions on offer."""
+    """The files that are older than the newest `count` versions on offer. A candidate pushes out no release."""
     if count == 0:
         return line
-    offered = sorted({_age(file) for file in line if file.entry.yanked is None}, reverse=True)
-    return [file for file in line if len(offered) >= count and _age(file) < offered[count - 1]]
+
+    def older(files: list[Held], rivals: list[Held]) -> list[Held]:
+        offered = sorted({_age(file) for file in rivals if file.entry.yanked is None}, reverse=True)
+        return [file for file in files if len(offered) >= count and _age(file) < offered[count - 1]]
+
+    releases = [file for file in line if not file.is_prerelease]
+    return older(releases, releases) + older([file for file in line if file.is_prerelease], line)
 
 
-def _age(file: Held) -> tuple[Version, Version, str]:
-    return file.version, rank(file.entry.torch or "0"), _date(file)
+def _age(file: Held) -> tuple[Any, Version, str]:
+    return file.entry.order, rank(file.entry.torch or "0"), _date(file)
 
 
 def _date(file: Held) -> str:
     """The latest date in a file's version or in its torch's, as 20261221. Empty if they have none."""
-    entry = file.entry
-    return max(_NIGHT.findall(f"{entry.version} {entry.torch} {entry.torch_version}"), default="")
+    versions = file.entry.version, file.entry.torch, file.entry.torch_version
+    return max((date for version in versions for date in _NIGHT.findall(version or "")), default="")
 
 
 def _is_nightly_torch(file: Held) -> bool:

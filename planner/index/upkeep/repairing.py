@@ -37,11 +37,11 @@ def repair(index: StaticIndex, survey: Survey) -> Repair:
     folders = [folder for folder in survey.folders if folder not in {damage.folder for damage in left}]
     found = list(survey.damage)
     for damage in survey.damage:
-        if damage.harm in (Harm.LOST_RECORD, Harm.DAMAGED_RECORD) and damage.key != SUMMARY:
+        if damage.harm in (Harm.LOST_RECORD, Harm.DAMAGED_RECORD, Harm.OLD_RECORD) and damage.key != SUMMARY:
             rebuild_record(index, damage.folder)
             _, more = survey_folder(index, damage.folder, hashes=False, is_known=True)
             found += [each for each in more if each.harm in _OF_FILES]
-    index.store.update(SUMMARY, partial(_readable_summary, folders))
+    index.store.update(SUMMARY, partial(_sound_summary, folders, survey.copies))
 
     by_folder: dict[str, list[tuple[Damage, Artifact | None]]] = {}
     for damage in found:
@@ -62,11 +62,15 @@ def repair(index: StaticIndex, survey: Survey) -> Repair:
     return Repair(found, left, withdrawn)
 
 
-def _readable_summary(folders: list[str], data: bytes | None) -> bytes | None:
-    """A summary in place of a lost or damaged one. Its folders are pending, so any publisher fills it in."""
+def _sound_summary(folders: list[str], copies: list[str], data: bytes | None) -> bytes | None:
+    """The summary without the `copies`. The folders of a new one are pending, so any publisher fills it in."""
     with suppress(DamagedRecord):
-        if data is not None and Summary.load(data, SUMMARY):
-            return None
+        if data is not None:
+            summary = Summary.load(data, SUMMARY)
+            kept = {folder: rows for folder, rows in summary.folders.items() if folder not in copies}
+            if kept == summary.folders:
+                return None
+            return replace(summary, serial=summary.serial + 1, folders=kept).dump()
     return Summary(pending=sorted(folders)).dump()
 
 

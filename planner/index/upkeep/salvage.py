@@ -1,4 +1,4 @@
-"""Make a folder's lost record again, from its files and from what its pages remember."""
+"""Make a folder's lost or outdated record again, from its files and from what its pages remember."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from planner.errors import Failure
 from planner.index import pages
 from planner.index.records import FILES, SHA256, TIME, DamagedRecord, FolderListing, Removal, timestamp
 from planner.index.static import StaticIndex
-from planner.index.upkeep.verifying import is_package
+from planner.index.upkeep.verifying import is_package, last_serial
 from planner.remote.simple import Page, parse_links
 
 _UNREADABLE = (Failure, ValueError, KeyError, TypeError, AttributeError)
@@ -29,18 +29,29 @@ def rebuild_record(index: StaticIndex, folder: str) -> None:
     """A damaged record is kept beside the new one. A file that cannot be read is left out."""
     key = f"{folder}/{FILES}"
     old = index.store.read(key)
-    with suppress(DamagedRecord):
-        if old is not None and FolderListing.load(old, key):
-            return  # A publisher has written it since the survey.
-    if old is not None:
+    serial, earlier = last_serial(index, folder), FolderListing()
+    try:
+        earlier = FolderListing.load(old, key)
+    except DamagedRecord:
         index.store.update(f"{key}.damaged", lambda _: old)
-    memories, removed = _memories(index, folder), _removals(index, folder)
+    else:
+        if old is not None and earlier.serial >= serial:
+            return  # A publisher has written it since the survey.
+    memories = _memories(index, folder)
+    removed = {name: removal for name, removal in earlier.removed.items() if name not in memories}
+    removed |= _removals(index, folder)
     objects = index.store.objects(folder)
     files = {}
-    for name in filter(is_package, dict.fromkeys([*memories, *objects])):
+    for name in filter(is_package, dict.fromkeys([*memories, *earlier.files, *objects])):
         if name in removed:
             continue
         memory, stored = memories.get(name), objects.get(name)
+        entry = earlier.files.get(name)
+        if entry and (memory is None or memory.sha256 == entry.sha256):
+            # A channel's page knows of a yank, but not its reason.
+            is_as_then = memory is None or (memory.yanked == "" and entry.yanked is not None)
+            files[name] = replace(entry, yanked=memory.yanked) if memory and not is_as_then else entry
+            continue
         artifact = index.describe_stored(f"{folder}/{name}") if stored else None
         if stored and artifact and (memory is None or memory.sha256 == artifact.entry.sha256):
             index.write_metadata(artifact)
@@ -49,7 +60,7 @@ def rebuild_record(index: StaticIndex, folder: str) -> None:
             files[name] = replace(artifact.entry, uploaded=uploaded, yanked=yanked, unaudited=unaudited)
         elif memory:
             removed[name] = Removal(memory.sha256, "lost", memory.yanked, timestamp(), stored.tag if stored else None)
-    new = FolderListing(_last_serial(index, folder) + 1, files, removed).dump()
+    new = FolderListing(serial + 1, files, removed).dump()  # Mirrors take a lower serial for an older page.
     index.store.update(key, lambda now: new if now == old else None)
 
 
@@ -88,9 +99,3 @@ def _removals(index: StaticIndex, folder: str) -> dict[str, Removal]:
     with suppress(DamagedRecord):
         return dict(FolderListing.load(index.store.read(key), key).removed)
     return {}
-
-
-def _last_serial(index: StaticIndex, folder: str) -> int:
-    """Mirrors take a page with a lower serial for an older one."""
-    found = pages.SERIAL.search(index.store.read(pages.main_page(folder)) or b"")
-    return int(found[1]) if found else 0

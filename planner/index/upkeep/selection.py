@@ -2,27 +2,33 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import PurePath
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.tags import parse_tag
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from planner.artifacts.package import parse_version
 from planner.errors import Failure, InputError, did_you_mean
-from planner.index.front import rank
 from planner.index.pages import is_channel
-from planner.index.records import FILES, Entry
+from planner.index.records import FILES, Entry, rank
 from planner.index.static import StaticIndex
-from planner.matrix.axis import AxisValue
+from planner.matrix.axis import AxisValue, meets_series
 from planner.model.conda import conda_name
 from planner.model.files import Format, format_of, parse_name
 from planner.model.label import Label
 from planner.model.python import Python
 from planner.plan.select import Selection
 from planner.remote.connections import in_parallel
+
+_PYTHONS = [Python(minor) for minor in range(8, 21)] + [Python(minor, True) for minor in range(13, 21)]
+"""These stand for all that an abi3 or a py3 wheel may meet."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +59,29 @@ class Held:
         return label
 
     @property
-    def version(self) -> Version:
-        """Without the label."""
-        return rank(self.entry.version.partition("+")[0])
+    def is_prerelease(self) -> bool:
+        version = parse_version(self.entry.version)
+        return version is not None and version.is_prerelease
+
+    @cached_property
+    def pythons(self) -> frozenset[Python]:
+        """Those that can install it."""
+        entry = self.entry
+        if self.format == "wheel":
+            return _pythons("-".join(entry.filename.removesuffix(".whl").split("-")[-3:]), entry.requires_python)
+        return frozenset([Python.parse(entry.python)] if entry.python else _PYTHONS)
 
     def has_version(self, wanted: SpecifierSet) -> bool:
+        if self.entry.conda and parse_version(self.entry.version) is None:
+            return _conda_has_version(self.entry, wanted)
         spellings = [self.entry.version]
         if self.entry.conda and self.entry.label:  # Its label is in the build string.
             spellings = [f"{self.entry.version}+{label}" for label in (self.entry.label, self.label)]
         return any(wanted.contains(rank(version), prereleases=True) for version in spellings)
 
-    def passes(self, filters: Selection) -> bool:
-        label, python = self.label, self.entry.python
+    def passes(self, filters: Selection, *, wholly: bool) -> bool:
+        """`wholly` leaves out a file that also serves a Python which is not selected."""
+        label = self.label
         if filters.packages and self.package not in map(_package, filters.packages):
             return False
         if filters.formats and self.format not in filters.formats:
@@ -73,10 +90,12 @@ class Held:
             return False
         if filters.torch and not any(map(self._has_torch, filters.torch)):
             return False
-        if filters.python and python:
-            return any(value.has_python(Python.parse(python)) for value in filters.python)
-        # A wheel for no one Python serves them all. libtorch serves none, so it must be asked for by name.
-        return not filters.python or self.package != "libtorch" or "libtorch" in filters.packages
+        if not filters.python:
+            return True
+        if self.package == "libtorch":  # It serves no Python, so it must be asked for by name.
+            return "libtorch" in filters.packages
+        selected = [any(value.has_python(python) for value in filters.python) for python in self.pythons]
+        return any(selected) and (all(selected) or not wholly)
 
     def _has_torch(self, value: AxisValue) -> bool:
         """A label names one torch, so it leaves out another ROCm's, and tells upstream's from a self-built one."""
@@ -108,6 +127,24 @@ class Held:
         }
 
 
+@cache
+def _pythons(tags: str, requires_python: str | None) -> frozenset[Python]:
+    allowed = SpecifierSet()
+    with suppress(InvalidSpecifier):
+        allowed = SpecifierSet(requires_python or "")
+    return frozenset(each for each in _PYTHONS if each.takes(parse_tag(tags)) and meets_series(allowed, each.version))
+
+
+def _conda_has_version(entry: Entry, wanted: SpecifierSet) -> bool:
+    """For a version that only conda allows, such as 1.1.1w."""
+    from rattler import VersionSpec
+    from rattler.exceptions import InvalidVersionSpecError
+
+    with suppress(InvalidVersionSpecError):
+        return VersionSpec(str(wanted) or "*").matches(entry.order)
+    return False
+
+
 @dataclass(frozen=True)
 class _Name:
     text: str
@@ -133,6 +170,7 @@ def holdings(index: StaticIndex, folders: Sequence[str]) -> list[Held]:
     empty = [f"{folder}/{FILES}" for folder in folders if folder in recorded and not listings[folder].files]
     if lost := [key for key in empty if not index.store.exists(key)]:
         raise Failure(*(f"{index.where(key)} is lost; let `plan index verify` make it again" for key in lost))
+    in_parallel(index.check_record_is_newest, folders)
     return [Held(folder, entry) for folder, listing in listings.items() for entry in listing.files.values()]
 
 
@@ -144,11 +182,11 @@ def by_folder(files: Sequence[Held]) -> dict[str, list[str]]:
     return names
 
 
-def select(index: StaticIndex, arguments: Sequence[str], filters: Selection) -> list[Held]:
+def select(index: StaticIndex, arguments: Sequence[str], filters: Selection, *, wholly: bool = False) -> list[Held]:
     """The files that pass the filters and that an argument names, or with no argument all that pass.
 
     An argument is a file's name or path, or a package's name with any versions, as pip takes it. Each argument, and
-    each package of the filters, must match something.
+    each package of the filters, must match something. A command that takes files away selects them `wholly`.
     """
     names, packages = _parse_all(arguments), _parse_all(filters.packages)
     wanted = {name.package for name in (*names, *packages)}
@@ -164,13 +202,21 @@ def select(index: StaticIndex, arguments: Sequence[str], filters: Selection) -> 
     ]
     if problems:
         raise InputError(*problems)
-    return [file for file in files if file.passes(filters) and (not names or any(n.matches(file) for n in names))]
+    named = [file for file in files if not names or any(name.matches(file) for name in names)]
+    return [file for file in named if file.passes(filters, wholly=wholly)]
 
 
-def select_some(index: StaticIndex, arguments: Sequence[str], filters: Selection) -> list[Held]:
+def select_some(
+    index: StaticIndex, arguments: Sequence[str], filters: Selection, *, wholly: bool = False
+) -> list[Held]:
     """The same, for a command that has nothing to do without a file."""
-    if files := select(index, arguments, filters):
+    if files := select(index, arguments, filters, wholly=wholly):
         return files
+    if shared := wholly and select(index, arguments, filters):
+        name = shared[0].entry.filename
+        raise InputError(
+            f"only files that serve other Pythons too match, such as {name}; leave out --python to take them"
+        )
     raise InputError(f"no file in {index.store.location} matches the selection; `plan index list` shows what it holds")
 
 
@@ -207,6 +253,12 @@ def is_bare_name(argument: str) -> bool:
     return bool(re.fullmatch(r"[\w.-]+", argument.strip())) and not format_of(argument)
 
 
+def names_exactly(arguments: Sequence[str], file: Held) -> bool:
+    """Whether an argument is the file's name, or its package at one version."""
+    exact = [argument for argument in arguments if format_of(argument) or re.search(r"==[^*]*$", argument)]
+    return any(name.matches(file) for name in _parse_all(exact))
+
+
 def names_files(argument: str) -> bool:
     """Whether an argument is a file's name or a package with versions, which nobody would call a folder."""
     return _parse(argument) is not None and not is_bare_name(argument)
@@ -218,5 +270,6 @@ def _hint(name: _Name, files: list[Held], packages: set[str]) -> str:
         return did_you_mean(name.package, packages - {name.package}, f"it has nothing of {name.package}")
     if format_of(name.text):
         return did_you_mean(PurePath(name.text).name, (file.entry.filename for file in near), "check the name")
-    versions = sorted({file.version for file in near}, reverse=True)
-    return f"the newest versions of {name.package} there are {', '.join(map(str, versions[:8]))}"
+    near.sort(key=lambda file: (not file.entry.conda, file.entry.order), reverse=True)
+    versions = list(dict.fromkeys(file.entry.version.partition("+")[0] for file in near))
+    return f"the newest versions of {name.package} there are {', '.join(versions[:8])}"

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 
+from packaging.version import Version
+
 from planner.errors import Failure, InputError
 from planner.index import front, pages
-from planner.index.records import FILES, FOLDER, SUMMARY, DamagedRecord, Entry, FolderListing, Summary
+from planner.index.records import FILES, FOLDER, SUBDIR, SUMMARY, DamagedRecord, Entry, FolderListing, Summary
 from planner.index.static import FRONT, StaticIndex, with_noarch
 from planner.index.stores.storage import Stored
-from planner.model.files import format_of
+from planner.model.files import format_of, parse_name
+from planner.model.label import Label
 from planner.model.locations import FILE_NAME
 from planner.remote.connections import in_parallel
 
@@ -21,6 +25,7 @@ class Harm(Enum):
 
     LOST_RECORD = "the record is missing"
     DAMAGED_RECORD = "the record cannot be read"
+    OLD_RECORD = "the record is older than its pages"
     STALE_PAGE = "it is missing, or says something other than its record"
     LOST_FILE = "it is in the record, but is not stored"
     DAMAGED_FILE = "its size or its hash is not the recorded one"
@@ -55,16 +60,20 @@ class Survey:
     folders: list[str]
     files: int
     damage: list[Damage]
+    copies: list[str]
+    """Folders such as saxpy.bak, whose files belong in another. They are no part of the index."""
 
 
 def verify(index: StaticIndex, *, hashes: bool) -> Survey:
     """No wheel, zip or conda package is read unless `hashes` asks for it."""
     index.check_top()
     summary, damage = _summary(index)
-    folders = _folders(index, summary)
+    candidates = _folders(index, summary)
+    copies = [folder for folder in candidates if _is_copy(index, folder)]
+    folders = with_noarch([folder for folder in candidates if folder not in copies])
     if not folders and not summary.serial and not index.store.exists(SUMMARY):
         raise InputError(f"{index.store.location} holds no index that plan published; check the place")
-    is_whole, files = not damage, 0
+    is_whole, files = not damage and summary.folders.keys().isdisjoint(copies), 0
     for folder in folders:
         listing, found = survey_folder(index, folder, hashes=hashes, is_known=folder in summary.folders)
         damage += found
@@ -73,7 +82,7 @@ def verify(index: StaticIndex, *, hashes: bool) -> Survey:
             is_whole &= summary.folders.get(folder) == front.rows(listing)
     if not any(each.key == SUMMARY for each in damage):
         damage += _top_pages(index, summary) if is_whole else [Damage(SUMMARY, Harm.STALE_PAGE)]
-    return Survey(folders, files, damage)
+    return Survey(folders, files, damage, copies)
 
 
 def survey_folder(
@@ -82,6 +91,7 @@ def survey_folder(
     """A folder's record, if it can be read, and its damage. `is_known` says that the summary lists it."""
     record = f"{folder}/{FILES}"
     # A publisher writes a file, then its record, then its pages. Read in the other order, none seems lost.
+    serial = last_serial(index, folder)
     page = index.store.read(pages.main_page(folder))
     if not index.store.exists(record):
         if page is not None and not is_known and not pages.is_ours(page):
@@ -91,6 +101,8 @@ def survey_folder(
         listing = index.listing(folder)
     except DamagedRecord:
         return None, [Damage(record, Harm.DAMAGED_RECORD)]
+    if serial > listing.serial:
+        return None, [Damage(record, Harm.OLD_RECORD)]
     objects = index.store.objects(folder)
     recorded = in_parallel(partial(_check_file, index, folder, objects, hashes), listing.files.values())
     damage = [*filter(None, recorded), *_strays(folder, listing, objects)]
@@ -98,6 +110,11 @@ def survey_folder(
         if not pages.says(key, index.store.read(key), make(listing)):
             damage.append(Damage(key, Harm.STALE_PAGE))
     return listing, damage
+
+
+def last_serial(index: StaticIndex, folder: str) -> int:
+    """The highest that any of its pages has."""
+    return max(pages.serial_of(key, index.store.read(key)) for key in pages.folder_pages(folder, has_removals=False))
 
 
 def is_package(name: str) -> bool:
@@ -127,7 +144,25 @@ def _folders(index: StaticIndex, summary: Summary) -> list[str]:
         and re.fullmatch(FOLDER, folder)
         and any(name == FILES or is_package(name) for name in index.store.objects(folder))
     ]
-    return with_noarch(sorted([*summary.folders, *others]))
+    return sorted([*summary.folders, *others])
+
+
+def _is_copy(index: StaticIndex, folder: str) -> bool:
+    """Whether it has files, recorded or else stored, and all of them belong in another folder."""
+    top, _, name = folder.partition("/")
+    listing = FolderListing()
+    with suppress(DamagedRecord):
+        listing = index.listing(folder)
+    if pages.is_channel(folder):
+        subdirs = {entry.conda.get("subdir") for entry in listing.files.values() if entry.conda}
+        return name not in subdirs if subdirs else not re.fullmatch(SUBDIR, name)
+
+    def belongs(project: str, version: Version) -> bool:
+        label = Label.of(version)
+        return project == name and (label is None or label.index == top)
+
+    named = list(filter(None, map(parse_name, [*listing.files, *listing.removed] or index.store.objects(folder))))
+    return bool(named) and not any(belongs(*each) for each in named)
 
 
 def _check_file(

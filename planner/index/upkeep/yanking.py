@@ -17,7 +17,7 @@ def set_yanked(
     """Yank files, or with None for the reason, restore them. Gives the key of each, and whether it changes."""
     if filters == Selection() and (not names or any(map(is_bare_name, names))):
         raise InputError("say which files: give a file's name, NAME==VERSION, a range such as 'NAME<2', or a filter")
-    files = select_some(index, names, filters)
+    files = select_some(index, names, filters, wholly=True)
     changes = {file.key: _changes(file.entry.yanked, reason) for file in files}
     if not dry_run:
         changing = by_folder([file for file in files if changes[file.key]])
