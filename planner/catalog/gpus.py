@@ -12,6 +12,10 @@ from packaging.version import Version
 from planner.model.gpu import GpuTarget
 
 _TARGET = re.compile(r"\bgfx ?(\d[0-9a-f]{2,3}(?::[^\s,)\]]*)?)(?![\w])")
+_VARIANT = re.compile(r"\bgfx ?\d[0-9a-f]{2,3}-(?!(?:all|dcgpu|dgpu|igpu)\b)[a-z]+")
+"""Such as gfx1250-strict, which does not load gfx1250's code. The other suffixes are those of AMD's families."""
+_PRINTED_AROUND = re.compile(r"^(?:[a-z\d\[\] ]+: +)*(?:cuda:\d+ )?| : \w+$")
+"""A tool's caption, and ComfyUI's device and allocator: `Device: cuda:0 AMD Radeon RX 7900 XTX : native`."""
 _FILLER = re.compile(
     r"\((tm|r)\)|\b(amd|ati|instinct|radeon|ai pro|pro|graphics|series|gpu|oam|vf|hf|\d+ ?gb)\b|\brx", re.ASCII
 )
@@ -48,6 +52,11 @@ class GpuNames:
 
     def target(self, text: str) -> GpuTarget:
         """Read `gfx90a:xnack-`, `AMD Instinct MI300X` or `RX 6700 XT (gfx1031)`. ValueError says why there is none."""
+        if variant := _VARIANT.search(text.lower()):
+            raise ValueError(
+                f"{variant[0]!r} is a target of its own, which this planner cannot build for; "
+                f"write {variant[0].partition('-')[0]!r} only if `rocminfo` prints that"
+            )
         spelled = {GpuTarget.parse(f"gfx{digits}") for digits in _TARGET.findall(text.lower())}
         found = spelled or self._by_product(text)
         if len(found) > 1:
@@ -73,7 +82,7 @@ class GpuNames:
 
     def _by_product(self, text: str) -> set[GpuTarget]:
         """Tools print several names for one GPU. Each must match whole, since an RX 6800M is no RX 6800."""
-        names, _, features = _FILLER.sub(" ", text.lower()).partition(":")
+        names, _, features = _FILLER.sub(" ", _PRINTED_AROUND.sub("", text.strip().lower())).partition(":")
         processors = {self._products.get(_key(name)) for name in _BETWEEN_NAMES.split(names)}
         return {GpuTarget.parse(f"{processor}:{features}".rstrip(":")) for processor in processors if processor}
 

@@ -48,6 +48,7 @@ def use(
     file: FileOption = DEFAULT_FILE,
 ) -> None:
     """Print how to install a package with the right torch."""
+    from planner.index.install import is_in_the_clear
     from planner.model.locations import is_http
     from planner.plan.select import Selection
     from planner.use.instructions import instructions
@@ -60,7 +61,8 @@ def use(
     _introduce(found.offer)
     for gap in found.gaps:
         warn(f"not all that the wheels require could be read, so run this again when it can be: {gap}")
-    if is_http(plan.matrix.tables.index.url or "") and tool not in ("dockerfile", "github"):
+    url = plan.matrix.tables.index.url or ""
+    if is_http(url) and not is_in_the_clear(url) and tool not in ("dockerfile", "github"):
         say("if the index needs a password, put it in ~/.netrc; --for dockerfile and --for github pass it as a secret")
     if found.reminders and not sys.stdout.isatty():
         say("\n".join(found.reminders))

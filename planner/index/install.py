@@ -193,9 +193,14 @@ def first_commands(wheels: Wheels) -> list[str]:
 
 def _trusted(indexes: Iterable[str]) -> list[tuple[str, str]]:
     """pip ignores an index on plain HTTP, other than on this machine, unless it is told to trust the host."""
-    urls = [urlsplit(index) for index in indexes]
-    hosts = [url.netloc for url in urls if url.scheme == "http" and not is_loopback(url.hostname or "")]
+    hosts = [urlsplit(index).netloc for index in indexes if is_in_the_clear(index)]
     return [("--trusted-host", host) for host in dict.fromkeys(hosts)]
+
+
+def is_in_the_clear(index: str) -> bool:
+    """Whether it is on another machine, and reached without TLS."""
+    url = urlsplit(index)
+    return url.scheme == "http" and not is_loopback(url.hostname or "")
 
 
 def script(commands: Sequence[str]) -> str:

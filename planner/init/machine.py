@@ -54,7 +54,7 @@ def local_torch() -> LocalTorch | None:
 
 def local_gpus() -> list[str]:
     """Their processors. rocminfo is asked first, since it works under WSL too, and heeds HSA_OVERRIDE_GFX_VERSION."""
-    found = re.findall(r"^\s*Name:\s+(gfx[0-9a-f]+)\s*$", _output("rocminfo"), flags=re.M) or _known_to_the_kernel()
+    found = re.findall(r"^\s*Name:\s+(gfx[0-9a-z-]+)\s*$", _output("rocminfo"), flags=re.M) or _known_to_the_kernel()
     return list(dict.fromkeys(found))
 
 

@@ -1,6 +1,7 @@
 """A first matrix.toml for the project in a folder."""
 
 import json
+import os
 import shutil
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution
@@ -9,7 +10,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from planner.catalog.catalog import Catalog
-from planner.errors import InputError
+from planner.errors import Failure, InputError
 from planner.init import machine, versions
 from planner.matrix import values
 from planner.matrix.axis import meets_series
@@ -24,19 +25,26 @@ from planner.scan.scanning import scan_folder
 
 
 def write_starter(file: Path, catalog: Catalog) -> list[str]:
-    """Write the matrix for the project beside `file`, or for libtorch if there is none. It never overwrites one.
+    """Write the matrix for the project beside `file`, or for libtorch if there is none. A failure leaves no file.
 
     For an extension, it gives the gist of a scan of the source.
     """
     if not file.parent.is_dir():
         raise InputError(f"{file}: there is no folder {file.parent}")
-    if file.exists():
+    if os.path.lexists(file) and not (file.is_file() and file.stat().st_size == 0):
         raise InputError(f"{file} exists already; edit it, or delete it first")
     text = _starter(file.parent, catalog)
-    with file.open("x", encoding="utf-8") as new:
-        new.write(text)
     is_extension = is_project(file.parent) and read_project(file.parent).name not in BUILT_IN
-    return gist(scan_folder(file.parent)) if is_extension else []
+    found = gist(scan_folder(file.parent)) if is_extension else []
+    draft = file.with_name(f".{file.name}.new")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(file)
+    except OSError as error:
+        raise Failure(f"{file} cannot be written: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+    return found
 
 
 def _starter(folder: Path, catalog: Catalog) -> str:
@@ -45,7 +53,8 @@ def _starter(folder: Path, catalog: Catalog) -> str:
     name = _package_name(stated_name or folder.resolve().name) if is_project(folder) else None
     supported = project.requires_python or SpecifierSet()
 
-    gpus = [gpu for gpu in machine.local_gpus() if gpu in catalog.gpus]
+    local = machine.local_gpus()
+    gpus = [gpu for gpu in local if gpu in catalog.gpus]
     start = _start(catalog, supported, gpus, is_extension=name not in (None, *BUILT_IN))
     return fill(
         "matrix.toml",
@@ -58,6 +67,7 @@ def _starter(folder: Path, catalog: Catalog) -> str:
         pythons=json.dumps([str(python) for python in start.pythons]),
         gpus=json.dumps(start.gpus),
         unserved=[gpu for gpu in gpus if gpu not in start.gpus],
+        unknown=[gpu for gpu in local if gpu not in gpus],
         podman=shutil.which("podman") and not shutil.which("docker"),
         planner=_own_source(),
     )

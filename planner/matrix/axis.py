@@ -14,6 +14,8 @@ from planner.model.lists import RANGE_SIGNS
 from planner.model.python import Python
 
 NIGHTLY = "nightly"
+_LEAST_HIP_PATCH = 1000
+"""A version with a last number this large, as in 6.0.32830, is HIP's."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class AxisValue:
     python: Python | None = None
     labelled: Version | None = None
     """A torch version with its label, which names one build."""
+    is_hip: bool = False
+    """Whether a value of `rocm` is HIP's version."""
 
     def __str__(self) -> str:
         return self.text
@@ -75,7 +79,7 @@ def rocm(text: str) -> AxisValue:
     version = _release(bare, "(?:rocm|hip)(?: version)?:?")
     if version is None or version.local:
         raise ValueError(f'{text!r} is not a ROCm version; write it like "7.2"')
-    return AxisValue(str(version), version)
+    return AxisValue(str(version), version, is_hip=bare.startswith("hip") or version.micro >= _LEAST_HIP_PATCH)
 
 
 def torch(text: str) -> AxisValue:

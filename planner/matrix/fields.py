@@ -36,8 +36,6 @@ _STEP_KEYS = {
     *("id", "if", "name", "uses", "with", "run", "shell", "env"),
     *("working-directory", "timeout-minutes", "continue-on-error"),
 }
-_LEAST_HIP_PATCH = 1000
-"""A version with a last number this large, as in 6.0.32830, is HIP's."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +58,17 @@ class Arguments(tuple[str, ...]):
 
 
 def _known_rocm(value: AxisValue, context: Context) -> AxisValue:
-    if value.version and value.version.micro >= _LEAST_HIP_PATCH:
-        rocm = context.catalog.rocm_of_hip(value.version)
-        if rocm is None:
+    catalog, version = context.catalog, value.version
+    if version and value.is_hip:
+        rocm = catalog.rocm_of_hip(version)
+        if rocm is None and (version.micro or series(version) not in catalog.rocm_series):
             raise ValueError(
                 f"{value.text!r} is a HIP version of a kind that several ROCm releases have; "
-                f'write the ROCm version, like "{series(value.version)}"'
+                'write the ROCm version, like "7.2"'
             )
-        value = axis.rocm(str(rocm))
+        value = axis.rocm(str(rocm or version))
+    elif version and context.known and series(version) not in context.known.rocm and series(version) in catalog.hip:
+        raise ValueError(f'{value.text!r} is a version of HIP; write its ROCm, "{catalog.hip[series(version)]}"')
     if context.known:
         context.known.check_rocm(value)
     return value
@@ -168,7 +169,7 @@ def _setting_value(value: object, as_list: ValidatorFunctionWrapHandler) -> Any:
 
 def _step(step: dict[str, Any]) -> dict[str, Any]:
     # An expression such as ${{ secrets.TOKEN }} may stand where a secret goes, as a shell variable may.
-    refuse_secrets(re.sub(r"\$\{\{.*?\}\}", "${EXPRESSION}", json.dumps(step, default=str)), shell=True)
+    refuse_secrets(re.sub(r"\$\{\{(?:(?!\$\{\{).)*?\}\}", "${EXPRESSION}", json.dumps(step, default=str)), shell=True)
     if ("run" in step) == ("uses" in step):
         raise ValueError('a step has either `run` or `uses`, like { run = "make prepare" }')
     if key := min(step.keys() - _STEP_KEYS, default=None):
@@ -185,9 +186,9 @@ def _not_empty(items: tuple[Any, ...]) -> tuple[Any, ...]:
 _LIST = (OneOrMany(split), AfterValidator(_not_empty))
 _AXIS = (*_LIST, AfterValidator(axis.joined))
 
-Text = Annotated[str, Read(str)]
+Text = Annotated[str, Read(str, is_free_text=True)]
 Texts = Annotated[tuple[Text, ...], OneOrMany()]
-Command = Annotated[str, Read(str, shell=True)]
+Command = Annotated[str, Read(str, shell=True, is_free_text=True)]
 Commands = Annotated[tuple[Command, ...], OneOrMany()]
 RocmValue = Annotated[AxisValue, Read(axis.rocm, _known_rocm)]
 RocmAxis = Annotated[tuple[RocmValue, ...], *_AXIS]

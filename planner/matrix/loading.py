@@ -75,7 +75,7 @@ def load(file: Path, catalog: Catalog | None = None, *, lock: Lock | None = None
         file=file,
         root=root,
         catalog=catalog,
-        tables=tables,
+        tables=torch_builds.tables,
         lock=lock,
         torch_builds=torch_builds.builds,
         presets={name: presets(catalog, name) for name in with_preset},

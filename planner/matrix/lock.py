@@ -9,6 +9,7 @@ from planner.matrix.metadata import SourceMetadata
 from planner.matrix.reading import NewerSchema, read_toml, validate
 from planner.matrix.schema import Table
 from planner.matrix.validators import Context, matching
+from planner.model.secrets import is_plain_sdist_url
 
 LOCK_SCHEMA = 2
 SCHEMA_2_TABLES = {"flat-indexes", "companions", "sources"}
@@ -51,6 +52,11 @@ class LockedSource(Table):
     """Where an sdist is."""
     metadata: SourceMetadata = SourceMetadata()
 
+    @property
+    def public_url(self) -> str | None:
+        """The first release wrote any address here, even one with a token in its path."""
+        return self.url if self.url and is_plain_sdist_url(self.url) else None
+
 
 class Lock(Table):
     schema_: int = LOCK_SCHEMA
@@ -64,6 +70,11 @@ class Lock(Table):
     refs: tuple[LockedRef, ...] = ()
     sdists: tuple[LockedSdist, ...] = ()
     sources: tuple[LockedSource, ...] = ()
+
+    @property
+    def exposed(self) -> list[str]:
+        """The sdists whose recorded address may hold a token."""
+        return [entry.location for entry in self.sources if entry.url != entry.public_url]
 
 
 class DamagedLock(InputError):

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from planner.catalog.amd import without_lightweight
 from planner.matrix import fields as f
 from planner.matrix.axis import AxisValue
-from planner.matrix.validators import OneOrMany, Read, matching, one_of
+from planner.matrix.validators import LONGEST_VALUE, OneOrMany, Read, matching, one_of
+from planner.model.secrets import Masker
 
 SCHEMA = 1
 SCHEMA_FILE = Path(__file__).with_name("schema.json")
@@ -23,6 +24,8 @@ COMPILE_KEYS = frozenset(
     | {"engine", "build_requires", "system_packages", "memory_per_job", "runner", "timeout_minutes", "rounds"}
 )
 """What libtorch takes from [packages.torch], since the two come from one compile."""
+
+_PINNED_GIT = re.compile(r"(.+\.git|(?:git\+\w+|https?)://[^/]*/.+)@([^@:]+)")
 
 
 def key_of(name: str) -> str:
@@ -185,16 +188,20 @@ class SourceKeys(Table):
     @model_validator(mode="before")
     @classmethod
     def _as_pip_writes_it(cls, data: Any) -> Any:
-        """Take the ref and the folder out of `git+https://host/name.git@v1#subdirectory=python`."""
+        """Take the ref and the folder out of `name @ git+https://host/name.git@v1#subdirectory=python`."""
         if not isinstance(data, dict):
             return data
         found = {}
         for key in ("git", "url"):
-            location, _, fragment = str(data.get(key)).partition("#")
+            given = data.get(key)
+            if not isinstance(given, str) or len(given) > LONGEST_VALUE or Masker({})(given) != given:
+                continue  # The key's own check refuses it.
+            location, _, fragment = re.sub(r"^[\w.-]+ *@ *(?=[\w+]+://)", "", given.strip()).partition("#")
             if folders := parse_qs(fragment).get("subdirectory"):
-                data, found["subdirectory"] = {**data, key: location}, folders[0]
-            if key == "git" and (pinned := re.fullmatch(r"(.+\.git|git\+\w+://[^/]+/[^@]+)@([^@:]+)", location)):
-                data, found["ref"] = {**data, key: pinned[1]}, pinned[2]
+                found["subdirectory"] = folders[0]
+            if key == "git" and (pinned := _PINNED_GIT.fullmatch(location)):
+                location, found["ref"] = pinned[1], pinned[2]
+            data = {**data, key: location if folders or key == "git" or not fragment else f"{location}#{fragment}"}
         for key, value in found.items():
             if data.get(key, value) != value:
                 raise ValueError(f"the URL and `{key}` disagree; keep one")

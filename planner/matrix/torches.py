@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from planner.catalog.amd import stage_of, without_lightweight
 from planner.catalog.catalog import Catalog, TorchBuild
+from planner.matrix import axis
 from planner.matrix.axis import AxisValue
 from planner.matrix.lock import Lock, LockedTorch
 from planner.matrix.schema import MatrixFile, TorchBuildTable
@@ -30,7 +31,10 @@ def how_to_declare(version: Version) -> str:
 
 
 class TorchBuilds:
-    """Gathers `builds`, with the user's own last, and the `problems` of the keys that name them."""
+    """Gathers `builds`, with the user's own last, and the `problems` of the keys that name them.
+
+    In its `tables`, each torch that was written in short has its whole version.
+    """
 
     def __init__(self, tables: MatrixFile, lock: Lock, catalog: Catalog) -> None:
         self.tables, self.lock, self.catalog = tables, lock, catalog
@@ -39,7 +43,9 @@ class TorchBuilds:
         self._by_version: dict[str, TorchBuild] = {}
         for build in (*self._from_upstream(), *self._declared()):
             self._add(build)
-        for value in tables.matrix.torch:
+        values = tuple(dict.fromkeys(map(self._completed, tables.matrix.torch)))
+        self.tables = tables.model_copy(update={"matrix": tables.matrix.model_copy(update={"torch": values})})
+        for value in values:
             if value.labelled:
                 self._add_labelled(value.labelled)
         self.problems += self._rocm_problems()
@@ -55,6 +61,27 @@ class TorchBuilds:
     def _add(self, build: TorchBuild) -> None:
         self._by_version.pop(str(build.version), None)
         self._by_version[str(build.version)] = build
+
+    def _completed(self, value: AxisValue) -> AxisValue:
+        """`2.12+rocm7.2` is that series' newest release. `2.11+rocm7.13` is AMD's, as upstream skipped that ROCm."""
+        version, label = value.labelled, value.label
+        if version is None or label is None or find_build(self.builds, version):
+            return value
+        local = version.local
+        upstreams = {series(build.rocm) for build in self.catalog.builds}
+        amds = self.catalog.amd.release(label.rocm, version)
+        is_skipped_by_upstream = label.rocm not in upstreams and label.rocm < max(upstreams)
+        if amds and is_skipped_by_upstream and self.catalog.is_upstreams(version):
+            local = f"rocm{amds.rocm}"
+        public = version.public
+        if public == str(series(version)):
+            listed = [build for release in self.catalog.amd.releases for build in release.builds]
+            known = [build.version for build in self.builds if build.version.local == local]
+            if not self.catalog.is_upstreams(Version(f"{public}+{local}")):
+                known = known or listed
+            releases = [Version(each.public) for each in known if series(each) == series(version)]
+            public = str(max(releases, key=lambda each: (not each.is_prerelease, each), default=f"{public}.0"))
+        return axis.torch(f"{public}+{local}")
 
     def _rocm_problems(self) -> Iterator[str]:
         """`rocm` must have the ROCm of each torch that names one, and may be left out only if they all do."""
@@ -161,7 +188,12 @@ class TorchBuilds:
             for entry in self.lock.torch_builds
             if without_lightweight(entry.version) == without_lightweight(version)
         ]
-        if label is None:
+        if (version.local or "").startswith("rocmsdk"):
+            self.problems.append(
+                f"matrix.torch: {version} has the label of AMD's builds for Windows, and this planner builds only for "
+                f'Linux; name the torch that you run there, or write "{series(version)}" and give `rocm`'
+            )
+        elif label is None:
             yield from self._stated(version, TorchBuildTable.model_construct(), "matrix.torch")
         elif label.from_source or label.torch:
             fix = f'write torch = "{version.public}+{label.index}"; [packages.torch] compiles torch from source'

@@ -15,6 +15,9 @@ from planner.errors import did_you_mean
 from planner.matrix.known import KnownVersions
 from planner.model.secrets import refuse_secrets
 
+LONGEST_VALUE = 4096
+MOST_VALUES = 1000
+
 
 @dataclass(frozen=True)
 class Context:
@@ -35,6 +38,8 @@ class Read:
     check: Callable[[Any, Context], Any] | None = None
     shell: bool = False
     """Whether it is a shell command, in which a variable may stand for a secret."""
+    is_free_text: bool = False
+    """Whether it may be as long as the file."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
         return core_schema.with_info_plain_validator_function(self._read)
@@ -43,7 +48,7 @@ class Read:
         return {"type": ["string", "number"]}
 
     def _read(self, value: object, info: ValidationInfo) -> Any:
-        text = refuse_secrets(str(value), shell=self.shell)
+        text = refuse_secrets(str(value) if self.is_free_text else _short(str(value)), shell=self.shell)
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise ValueError(f"expected a string in quotes, not {text[:60].lower()}")
         if "\0" in text:
@@ -72,8 +77,16 @@ class OneOrMany:
     def _listed(self, value: object) -> list[object]:
         items: list[object] = []
         for item in value if isinstance(value, list) else [value]:
-            items += self.split(item) if self.split and isinstance(item, str) else [item]
+            items += self.split(_short(item)) if self.split and isinstance(item, str) else [item]
+            if len(items) > MOST_VALUES:
+                raise ValueError(f"the list is longer than the limit of {MOST_VALUES:,} values; shorten it")
         return items
+
+
+def _short(text: str) -> str:
+    if len(text) > LONGEST_VALUE:
+        raise ValueError(f"it has {len(text):,} characters, and the limit is {LONGEST_VALUE:,}; check what was pasted")
+    return text
 
 
 def matching(pattern: str, expected: str, change: Callable[[str], str] = str.strip) -> Read:

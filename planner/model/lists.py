@@ -4,8 +4,8 @@ import re
 
 RANGE_SIGNS = ("<", ">", "=", "!", "~")
 
-# Nothing in brackets separates, and neither does the comma of "Advanced Micro Devices, Inc."
-_SEPARATOR = re.compile(r"(?:[;,](?! Inc\b)|\s+(?=gfx))(?![^(\[]*[)\]])", re.IGNORECASE)
+# Nothing in brackets separates, and neither does the comma of "Advanced Micro Devices, Inc.", or a caption's space.
+_SEPARATOR = re.compile(r"(?:[;,](?! Inc\b)|(?<!:) (?=gfx))(?![^(\[]*[)\]])", re.IGNORECASE)
 
 
 def split(text: str) -> list[str]:

@@ -4,7 +4,7 @@ import base64
 import os
 import re
 from collections.abc import Iterable, Mapping
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 MASK = "***"
 
@@ -12,7 +12,7 @@ _IN_URLS = tuple(
     re.compile(pattern, re.IGNORECASE | re.VERBOSE)
     for pattern in (
         # A password that holds / ? or #. The colon before it is told from a port's by what follows.
-        r"""://(?P<secret> [^\s"/:@\[]{1,256} : (?!\d+\b) [^\s"@]{0,512}? [/?\#] [^\s"@]{0,512} ) @ (?!sha256:)""",
+        r"""://(?P<secret> [^\s"/:@\[]{1,256} : (?!\d+\b) [^\s"@/?\#]{0,512}+ [/?\#] [^\s"@]{0,999}+ ) @ (?!sha256:)""",
         # The same with digits first. What comes before the colon is no host, and what follows the @ is one.
         r"""://(?P<secret> (?!localhost:)[\w-]{1,256} : \d [^\s"@]{0,512} ) @ [\w.-]+\.[a-z]{2,}(?![\w.-])""",
         # Over HTTP a token may stand alone, in the user's place. Elsewhere that is a name, as in ssh://git@.
@@ -25,6 +25,8 @@ _IN_URLS = tuple(
         r"""://[^\s/]{1,256}/t/(?P<secret> [\w-]{16,} )""",
     )
 )
+_TOKEN_IN_PATH = re.compile(r"(?<=[^/]/)(?=[^/\s]*[\dA-Z])[\w=-]{16,}(?=/)")
+"""A long folder of an index's URL with a digit or a capital, which is likely to be a token."""
 _SHELL_VARIABLE = re.compile(r"(?:[^:]*:)?\$(?:\w+|\{\w+\})")
 
 
@@ -70,6 +72,18 @@ def without_credentials(url: str) -> str:
     return Masker({})(url).replace(f"://{MASK}@", "://").partition("?")[0]
 
 
+def is_plain_sdist_url(url: str) -> bool:
+    """Whether an sdist's address has only the parts that public indexes use.
+
+    A private index may have its token as any folder of the path, which nothing tells from a harmless name.
+    """
+    parts = urlsplit(url)
+    folders, _, filename = parts.path.rpartition("/")
+    project = re.sub(r"[-_.]+", "[-_.]+", re.sub(r"[^\w.-]", "", filename.rpartition("-")[0]))
+    usual = rf"(/simple)?(/{project})?|/packages(/source/\w/{project}|(/[0-9a-f]{{2}}){{2}}/[0-9a-f]{{60}})?"
+    return "@" not in parts.netloc and not parts.query and bool(re.fullmatch(usual, folders, re.IGNORECASE))
+
+
 def _hide(match: re.Match[str]) -> str:
     text = match.string
     return text[match.start() : match.start("secret")] + MASK + text[match.end("secret") : match.end()]
@@ -91,4 +105,5 @@ def _secrets_of(env: Mapping[str, str]) -> list[str]:
             for credentials in _secrets_in(value):
                 user, _, password = credentials.partition(":")
                 found += [password or user, unquote(password or user)]
+            found += _TOKEN_IN_PATH.findall(value)
     return found

@@ -69,7 +69,7 @@ def pin(matrix: Matrix, source: Source, subdirectory: str | None) -> PinnedSourc
     key = (source.location, source.ref or source.sha256, subdirectory)
     for entry in matrix.lock.sources:
         if (entry.location, entry.revision, entry.subdirectory) == key:
-            return PinnedSource(source, revision, entry.metadata, entry.url)
+            return PinnedSource(source, revision, entry.metadata, entry.public_url)
     return PinnedSource(source, revision, None, None)
 
 

@@ -26,6 +26,11 @@ def warnings(matrix: Matrix, builds: Sequence[Build], skipped: Sequence[Skip]) -
     in_conda = [build.row for build in builds if build.format == "conda" and build.row.kind.is_extension]
     if undescribed := _few(row.package for row in in_conda if row.metadata is None):
         yield f"the conda recipes of {undescribed} lack their dependencies and licence until you run `plan sync`"
+    if exposed := _few(matrix.lock.exposed):
+        yield (
+            f"the lock holds the address of {exposed} on an index that may be private; `plan sync` takes it out, "
+            "and if it has a token, revoke that"
+        )
     affected: dict[str, list[Row]] = {}
     for row in rows:
         for note in (*row.warnings, *_runner_notes(matrix, row)):

@@ -12,8 +12,8 @@ import httpx
 
 from planner.errors import Failure, InputError
 from planner.model.secrets import masked, without_credentials
-from planner.remote.connections import OWN_AUTHORITY, client_for
-from planner.steps.source.web import login_of, may_get_torch_password
+from planner.remote.connections import OWN_AUTHORITY, client_for, proxy_for
+from planner.steps.source.web import is_loopback, login_of, may_get_torch_password
 
 RETRY_SECONDS = (0.2, 1.0)
 _PASSING_FAULTS = (429, 500, 502, 503, 504)
@@ -24,7 +24,7 @@ class Account(Enum):
     """A pair of environment variables that hold a user's name and a password."""
 
     INDEX = "PLAN_INDEX"
-    """For the user's own index. It goes with every request there."""
+    """For the user's own index. It goes with every request there that others cannot read."""
     TORCH = "PLAN_TORCH"
     """For a private torch index. A matrix may name several indexes, so it goes only to one that refuses without it."""
 
@@ -69,11 +69,13 @@ class Site:
     def post(self, data: Mapping[str, Any], files: Mapping[str, Any]) -> httpx.Response:
         """Send a form to the site's own address."""
         with _explained(self.url):
-            return client_for(httpx.URL(self.url)).post(
-                self.url,
+            url = httpx.URL(self.url)
+            login = self._login() if self._may_get_password(url) else None
+            return client_for(url).post(
+                url,
                 data=data,
                 files=files,
-                auth=self._login() or httpx.USE_CLIENT_DEFAULT,
+                auth=login or httpx.USE_CLIENT_DEFAULT,
                 timeout=httpx.Timeout(900, connect=10),  # A server may hash and copy gigabytes before it answers.
             )
 
@@ -86,8 +88,10 @@ class Site:
             fix = f"set {self.account}"
         elif self._may_get_password(response.url):
             fix = f"check {self.account}"
+        elif not _is_private(response.url):
+            fix = f"{self.account} are never sent over plain HTTP to another machine, or through one; use https"
         else:
-            fix = f"{self.account} are never sent to another server, to a public index, or for torch without https"
+            fix = f"{self.account} are never sent to another server, or to a public index"
         if response.status_code == 403 and response.request.method == "GET":
             fix += "; S3 also answers 403 for a page that does not exist, unless its reader may s3:ListBucket"
         return Failure(f"{status}; {fix}")
@@ -106,9 +110,21 @@ class Site:
 
     def _may_get_password(self, url: httpx.URL) -> bool:
         own = httpx.URL(self.url)
-        if (url.host, url.port) != (own.host, own.port) or url.scheme not in (own.scheme, "https"):
+        if (
+            (url.host, url.port) != (own.host, own.port)
+            or url.scheme not in (own.scheme, "https")
+            or not _is_private(url)
+        ):
             return False
         return self.account is Account.INDEX or may_get_torch_password(str(url))
+
+
+def _is_private(url: httpx.URL) -> bool:
+    """Whether a request is encrypted, or else never leaves this machine."""
+    if url.scheme == "https":
+        return True
+    proxy = proxy_for(url)
+    return is_loopback(url.host) and (proxy is None or is_loopback(httpx.URL(proxy).host))
 
 
 def shown(url: str | httpx.URL) -> str:

@@ -52,6 +52,7 @@ def sync(file: Path) -> list[str]:
     _write(lock_path(file), tables)
     if old.nightly and indexes.nightly and Version(old.nightly) not in indexes.nightlies:
         notes.append(f"pruned   the pinned nightly {old.nightly} is no longer on the index")
+    notes += [f"removed  the address of {sdist}; if it had a token, revoke that" for sdist in old.exposed]
     before = TorchBuilds(unlocked.tables, old, unlocked.catalog).builds
     return [*notes, *_changes(_facts(before, old), _facts(new.torch_builds, new.lock))]
 

@@ -5,10 +5,11 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urldefrag, urlsplit
+from urllib.parse import urldefrag
 
 from planner.matrix.loading import Matrix
 from planner.matrix.metadata import read_metadata
+from planner.model.secrets import is_plain_sdist_url
 from planner.plan.expansion import make_plan
 from planner.plan.model import Row
 from planner.remote.connections import in_parallel
@@ -48,10 +49,9 @@ def _describe(root: Path, row: Row) -> dict[str, Any]:
 
 
 def _public_url(requirement: str) -> str | None:
-    """Where an sdist is, unless that holds a password or a token, which the lock must not."""
+    """Where an sdist is, unless that may hold a password or a token, which the lock must not."""
     url = urldefrag(sdist.find_sdist(requirement, by_httpx)).url
-    parts = urlsplit(url)
-    return None if parts.username or parts.query else url
+    return url if is_plain_sdist_url(url) else None
 
 
 def _check_out(source: Source, tree: Path, root: Path) -> None:

@@ -61,14 +61,15 @@ def dockerfile(wheels: Wheels) -> str:
 def github(wheels: Wheels) -> str:
     # GitHub would evaluate an expression anywhere in a step. Only a URL could hold one, and there a brace has a code.
     commands = [command.replace("{", "%7B") for command in install.pip(wheels)]
-    host = shlex.quote(_host(wheels).replace("{", "%7B"))
+    host = (name := _host(wheels)) and shlex.quote(name.replace("{", "%7B"))
     return _render("github.yml", host=host, names=", ".join(wheels.pins) or "torch", commands=commands)
 
 
-def _host(wheels: Wheels) -> str:
+def _host(wheels: Wheels) -> str | None:
+    """The one that gets the password. None if others could read it on the way."""
     if not is_http(wheels.index):
         raise InputError(f"{wheels.index} is a folder, which another machine cannot see; serve it, and set [index] url")
-    return urlsplit(wheels.index).hostname or ""
+    return None if install.is_in_the_clear(wheels.index) else urlsplit(wheels.index).hostname
 
 
 def uv(wheels: Wheels) -> str:

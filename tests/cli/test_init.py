@@ -1,12 +1,16 @@
 """`plan init` writes a matrix.toml that renders as it stands."""
 
 import os
+import resource
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from planner.init import machine
+from tests.conftest import ROOT
 from tests.render.consumers import output
 from tests.sources import folder
 
@@ -179,3 +183,22 @@ def test_a_python_range_with_no_rocm_torch_is_refused(cli):
 def test_the_shell_completes_commands(tool):
     asking = {"_PLAN_COMPLETE": "complete_bash", "COMP_WORDS": "plan sh", "COMP_CWORD": "1"}
     assert output(tool("plan"), env=os.environ | asking).split() == ["show", "shell"]
+
+
+def test_a_failed_write_leaves_nothing_in_the_way(cli):
+    def no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    env = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
+    failed = subprocess.run([sys.executable, "-m", "planner", "init"], env=env, preexec_fn=no_room, capture_output=True)
+    assert (failed.returncode, list(Path().iterdir())) == (1, []), failed.stderr
+    Path("matrix.toml").touch()
+    assert started(cli)
+
+
+def test_a_variant_of_a_target_is_not_taken_for_it(cli, outside):
+    install_rocminfo(outside, "gfx1250-strict")
+    folder(outside, {"nodes/1/properties": "gfx_target_version 120500\n"})
+    assert cli("init").code == 0
+    assert "gfx1250-strict is a target that this planner does not know" in Path("matrix.toml").read_text()

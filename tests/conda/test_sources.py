@@ -81,3 +81,23 @@ def test_an_indexs_password_reaches_neither_the_lock_nor_a_recipe(cli, write, si
     written = [Path("matrix.lock"), *Path("recipes/released").glob("*/conda/*")]
     assert not [file for file in written if "s3cr3t" in file.read_text()]
     assert "einops" in Path("matrix.lock").read_text()
+
+
+def test_a_token_in_an_indexs_path_is_written_nowhere_and_leaves_an_old_lock(cli, write, site, url, monkeypatch):
+    private = site / "s3cr3t/simple"
+    page(private / "released", "released-1.0.tar.gz")
+    sdist(private, "released", "1.0", files("released"))
+    monkeypatch.setenv("PIP_INDEX_URL", f"{url}/s3cr3t/simple")
+    write('[packages.released]\nversion = "1.0"', formats="conda", torch_index=url)
+    lock = Path("matrix.lock")
+
+    def holders():
+        assert cli("render").code == 0
+        return [file for file in (lock, *Path("recipes/released").glob("*/conda/*")) if "s3cr3t" in file.read_text()]
+
+    assert (cli("sync").code, holders()) == (0, [])
+    address = f'url = "{url}/s3cr3t/simple/released/released-1.0.tar.gz"'
+    lock.write_text(lock.read_text().replace("[[sources]]", f"[[sources]]\n{address}"))
+    assert holders() == [lock] and "`plan sync` takes it out" in cli("show").err
+    synced = cli("sync")
+    assert "revoke that" in synced.out + synced.err and holders() == []

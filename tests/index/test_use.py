@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import yaml
 
 from planner.catalog import catalog
 from planner.index.reader import published
@@ -300,6 +301,17 @@ def test_with_no_package_named_the_extensions_are_meant(cli, ours):
     write_matrix(ours.url, '[packages.libtorch]\n[packages.base]\nversion = "1"')
     assert sorted(printed(cli).split()) == sorted(printed(cli, "saxpy", "base").split())
     assert printed(cli, "--format", "zip") == printed(cli, "--for", "cmake") == printed(cli, "libtorch")
+
+
+@pytest.mark.parametrize("installer", ["dockerfile", "github"])
+def test_no_password_is_passed_to_an_index_on_plain_http(cli, ours, monkeypatch, installer):
+    write_matrix(ours.url)
+    assert "NETRC" in printed(cli, "--for", installer)
+    monkeypatch.setenv("HTTP_PROXY", ours.url)
+    write_matrix("http://wheels.invalid")
+    text = printed(cli, "--for", installer)
+    assert "NETRC" not in text and "PASSWORD" not in text and "--trusted-host wheels.invalid" in text
+    assert installer == "dockerfile" or yaml.safe_load(text)[0]["run"].startswith("pip install")
 
 
 def test_a_url_stays_one_word(cli, ours):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from planner.matrix.loading import load
+
 EXTENSION = '[packages.ext]\nversion = "1"\n'
 
 
@@ -34,6 +36,13 @@ def builds(write, cli):
         ("gfx120X-all", ["gfx1200", "gfx1201"]),
         ("gfx94X-dcgpu", ["gfx942"]),
         ("MI455X", ["gfx1250"]),
+        ("Device: cuda:0 AMD Radeon RX 7900 XTX : native", ["gfx1100"]),
+        ("AMD Radeon(TM) 8060S Graphics : cudaMallocAsync", ["gfx1151"]),
+        ("AMD arch: gfx1201", ["gfx1201"]),
+        ("  Marketing Name:          AMD Instinct MI300X", ["gfx942"]),
+        ("GPU[0] : Card Series: Radeon RX 7800 XT", ["gfx1101"]),
+        ("MI250X:xnack+", ["gfx90a:xnack+"]),
+        ("gfx1151-igpu", ["gfx1151"]),
     ],
 )
 def test_a_gpu_is_read_as_tools_print_it(builds, written, targets):
@@ -106,3 +115,57 @@ def test_a_projects_own_python_range_is_read_likewise(builds, tmp_path):
 @pytest.mark.parametrize("rocm", [None, "6.2", "6.2.41133-dd7f95766"])
 def test_upstreams_label_implies_its_rocm(builds, written, rocm):
     assert builds(torch=written, rocm=rocm) == builds(torch="2.5.1", rocm="6.2")
+
+
+@pytest.mark.parametrize(
+    ("short", "whole"),
+    [
+        ("2.13+rocm7.2", "2.13.0+rocm7.2"),
+        ("2.12+rocm7.2", "2.12.1+rocm7.2"),
+        ("2.11+rocm7.13", "2.11.0+rocm7.13.0"),
+        ("2.11.0+rocm7.13", "2.11.0+rocm7.13.0"),
+        ("2.9+rocm7.10", "2.9.1+rocm7.10.0"),
+        ("2.12+rocm7.14.0", "2.12.0+rocm7.14.0"),
+        ("2.9+rocm7.2.0.git7e1940d4", "2.9.1+rocm7.2.0.git7e1940d4"),
+    ],
+)
+def test_a_torch_in_short_is_the_whole_one(builds, short, whole):
+    assert builds(torch=short, rocm=None, gpus="gfx942") == builds(torch=whole, rocm=None, gpus="gfx942") != []
+
+
+@pytest.mark.parametrize("hip", ["7.18.26464", "HIP 7.18", "HIP version: 7.18.26454-557591b1fc"])
+def test_hip_7_18_is_rocm_10_3(builds, hip):
+    assert builds(torch="2.15.0+rocm10.3.0a20261124", rocm=hip)[0]["rocm"] == "10.3.0"
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"gpus": "gfx1250-strict"}, "is a target of its own"),
+        ({"gpus": "amdgcn-amd-amdhsa--gfx1250-strict:xnack-"}, "is a target of its own"),
+        ({"torch": "2.9.1+rocmsdk20260116"}, "for Windows"),
+        ({"rocm": "7.18"}, 'write its ROCm, "10.3"'),
+        ({"rocm": "7.19.26500"}, "is a HIP version"),
+    ],
+)
+def test_what_is_not_what_it_looks_like_is_refused(write, cli, keys, said):
+    write(**keys)
+    result = cli("show")
+    assert (result.code, said in result.err) == (2, True), result.err
+
+
+@pytest.mark.parametrize(
+    ("pasted", "git", "ref"),
+    [
+        ("git+file:///x@main", "file:///x", "main"),
+        ("git+file:///srv/me@work/x@release/1#egg=ext", "file:///srv/me@work/x", "release/1"),
+        ("ext @ git+ssh://git@example.invalid/x@v1", "ssh://git@example.invalid/x", "v1"),
+        ("https://example.invalid/x@v1", "https://example.invalid/x", "v1"),
+        ("git+https://example.invalid/x.git#egg=ext", "https://example.invalid/x.git", None),
+        ("git@example.invalid:team/x", "git@example.invalid:team/x", None),
+        ("file:///srv/me@work/x", "file:///srv/me@work/x", None),
+    ],
+)
+def test_a_git_url_is_read_as_pip_reads_it(write, pasted, git, ref):
+    package = load(write(f'[packages.ext]\ngit = "{pasted}"')).tables.packages["ext"]
+    assert (package.git, package.ref) == (git, ref)

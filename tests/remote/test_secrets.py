@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from planner.model.secrets import Masker, refuse_secrets
+from planner.model.secrets import Masker, is_plain_sdist_url, refuse_secrets
 
 SECRETS = [
     "https://me:hunter2@example.invalid/simple",
@@ -87,3 +87,23 @@ def test_no_key_of_a_matrix_takes_a_secret(write, cli, tmp_path, table, url):
     result = cli("render")
     assert result.code == 2 and "credentials" in result.err and "hunter2" not in result.err
     assert not (tmp_path / "recipes").exists()
+
+
+def test_a_token_in_the_path_of_pips_index_is_masked():
+    url = "https://dl.example.invalid/Xq7hunter2Lm0aZ4/our-own-organisation/python/simple/"
+    assert Masker({"PIP_INDEX_URL": url})(f"{url}x/") == f"{url}x/".replace("Xq7hunter2Lm0aZ4", "***")
+
+
+@pytest.mark.parametrize(
+    ("path", "is_plain"),
+    [
+        (f"packages/0a/1b/{'c' * 60}/my_ext-1.0.tar.gz", True),
+        ("packages/source/m/my-ext/my_ext-1.0.tar.gz", True),
+        ("simple/my-ext/My.Ext-1.0.zip", True),
+        ("hunter2/simple/my-ext/my_ext-1.0.tar.gz", False),
+        ("packages/hunter2/my_ext-1.0.tar.gz", False),
+        ("packages/my_ext-1.0.tar.gz?hunter2", False),
+    ],
+)
+def test_only_the_usual_addresses_of_sdists_are_written_down(path, is_plain):
+    assert is_plain_sdist_url(f"https://example.invalid/{path}") == is_plain

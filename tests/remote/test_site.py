@@ -44,6 +44,26 @@ def test_the_torch_password_goes_only_where_it_is_needed(answering, password, st
     assert seen == expected
 
 
+@pytest.mark.parametrize(
+    ("url", "proxy", "sent"),
+    [
+        ("https://wheels.invalid", "", True),
+        ("http://localhost", "", True),
+        ("http://wheels.invalid", "", False),
+        ("http://localhost", "http://proxy.invalid", False),
+    ],
+)
+def test_the_indexs_password_never_crosses_the_network_in_the_clear(password, monkeypatch, url, proxy, sent):
+    seen = []
+    transport = httpx.MockTransport(lambda request: seen.append(request.headers) or httpx.Response(401))
+    monkeypatch.setattr(site, "client_for", lambda url: httpx.Client(transport=transport, trust_env=False))
+    monkeypatch.setenv("HTTP_PROXY", proxy)
+    with pytest.raises(Failure, match="check PLAN_INDEX" if sent else "never sent over plain HTTP"):
+        links(Site(url), "saxpy/", "saxpy")
+    Site(url).post({}, {})
+    assert ["Authorization" in headers for headers in seen] == [sent, sent]
+
+
 def test_a_bucket_that_lacks_a_folder_gets_no_password(answering, password):
     seen = []
     url = answering(lambda request: seen.append(request.headers["Authorization"]) or (403, ""))
