@@ -47,7 +47,7 @@ def _explained(diagnosis: Diagnosis, log: Path) -> list[str]:
         quoted = [f"the first error is at line {error.line_number}:\n{indent(error.text, '  ')}"]
     else:
         quoted = [] if causes else [_tail(log)]
-    return [*quoted, *causes, f"log: {log}"]
+    return [*quoted, *filter(None, [diagnosis.doubt]), *causes, f"log: {log}"]
 
 
 def of_failed_build(root: Path, build: Build, log: Path) -> list[str]:

@@ -51,6 +51,8 @@ def _explain_log(log: Path, as_json: bool) -> "list[Finding]":
         print_json(asdict(diagnosis))
         return findings
     paragraphs = [describe(finding) for finding in findings] or ["No known failure found in this log."]
+    if diagnosis.doubt:
+        paragraphs.insert(0, diagnosis.doubt)
     if error and all(finding.line_number != error.line_number for finding in findings):
         paragraphs.append(f"The first error is on line {error.line_number}:\n{textwrap.indent(error.text, '  ')}")
     print(*paragraphs, sep="\n\n")

@@ -12,6 +12,7 @@ from planner.doctor.first_error import ErrorFinder, Excerpt
 from planner.doctor.log import Block, blocks, flatten, one_line
 
 CLOSE_CALL = 10  # two readings of one line are both reported if their weights are this close
+SURE = 60  # a lighter sign has other readings, which no rule may know
 FIRST_ERROR_BONUS = 10  # later errors tend to follow from the first
 MAX_STEP_ERRORS = 50
 MAX_NAMES = 12
@@ -40,6 +41,8 @@ class Diagnosis:
     """The known failures that the log shows, likeliest first."""
     first_error: Excerpt | None
     """None if no line looks like an error."""
+    doubt: str | None
+    """A sentence for the user, if the log does not settle the first finding."""
 
 
 @dataclass
@@ -108,23 +111,39 @@ def diagnose(stream: BinaryIO) -> Diagnosis:
         evidence.read(number, block)
         errors.read(block)
     first_error = errors.best()
-    return Diagnosis(_findings(evidence, first_error), first_error)
+    known, read = list(evidence.step_errors.values()), _readings(evidence, first_error)
+    others = [finding for finding in read if all(finding.id != step.id for step in known)]
+    return Diagnosis([*known, *others], first_error, None if known else _doubt(read))
 
 
-def _findings(evidence: _Evidence, first_error: Excerpt | None) -> list[Finding]:
+def _doubt(read: dict[Finding, tuple[int, int]]) -> str | None:
+    if not read:
+        return None
+    first, (score, weight) = next(iter(read.items()))
+    close = [finding for finding, (other, _) in read.items() if score - other <= CLOSE_CALL]
+    if len(close) > 1:
+        return f"This log fits several causes, and does not settle which it is: {', '.join(each.id for each in close)}."
+    if weight < SURE:
+        return f"This log only hints at {first.id}. The line that suggests it can have other causes."
+    return None
+
+
+def _readings(evidence: _Evidence, first_error: Excerpt | None) -> dict[Finding, tuple[int, int]]:
+    """What the rules find, likeliest first. Each has its score, and its sign's weight without any bonus."""
     readings = []
     for name, kind in evidence.rules.kinds.items():
         fix = kind.fix.replace("{names}", ", ".join(evidence.names.get(name) or ["what the quoted line names"]))
         for sign in filter(evidence.holds, kind.signs):
             line_number, line = min(evidence.first[pattern] for pattern in sign.match if pattern in evidence.first)
             bonus = FIRST_ERROR_BONUS if first_error and first_error.line_number == line_number else 0
-            readings.append((sign.weight + bonus, line_number, Finding(name, kind.cause, fix, line, line_number)))
+            finding = Finding(name, kind.cause, fix, line, line_number)
+            readings.append((sign.weight + bonus, sign.weight, line_number, finding))
 
-    findings = list(evidence.step_errors.values())
+    found: dict[Finding, tuple[int, int]] = {}
     best_on_line: dict[int, int] = {}
-    # Of equal weights the earlier line wins.
-    for weight, line_number, finding in sorted(readings, key=lambda reading: (-reading[0], reading[1])):
-        outweighed = best_on_line.setdefault(line_number, weight) - weight > CLOSE_CALL
-        if not outweighed and all(finding.id != other.id for other in findings):
-            findings.append(finding)
-    return findings
+    # Of equal scores the earlier line wins.
+    for score, weight, line_number, finding in sorted(readings, key=lambda reading: (-reading[0], reading[2])):
+        outweighed = best_on_line.setdefault(line_number, score) - score > CLOSE_CALL
+        if not outweighed and all(finding.id != other.id for other in found):
+            found[finding] = score, weight
+    return found

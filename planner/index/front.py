@@ -156,8 +156,9 @@ def _command(url: str, label: Label, row: FrontRow, siblings: dict[str, str]) ->
 
 def _wheels(index: str, label: Label, row: FrontRow, siblings: dict[str, str]) -> install.Wheels:
     known = catalog.load()
+    rebuilt = [f"{row.project}=={row.version}"] if row.build_number else []
     if row.project == "torch":
-        return install.Wheels(known, index, {}, rank(row.version), None)
+        return install.Wheels(known, index, {}, rank(row.version), None, rebuilt=rebuilt)
     torch = Version(row.torch_version) if row.torch_version else None
     theirs = row.torch_index
     if not theirs and not label.from_source:  # Others' wheels have no build record to say where their torch is.
@@ -172,4 +173,5 @@ def _wheels(index: str, label: Label, row: FrontRow, siblings: dict[str, str]) -
         torch_index_is_flat=bool(theirs and known.is_flat(theirs)),
         gpus=row.gpus,
         siblings=siblings,
+        rebuilt=rebuilt,
     )

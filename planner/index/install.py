@@ -62,6 +62,8 @@ class Wheels:
     gpus: Sequence[str] = ()
     siblings: Mapping[str, str | None] = field(default_factory=dict)
     """The projects that `index` has for this torch, with their whole versions where those are known."""
+    rebuilt: Sequence[str] = ()
+    """The pins whose build number is raised. To pip, an earlier build that is installed meets them."""
     needs: Sequence[Need] = ()
     needs_are_whole: bool = False
     """Whether all the requirements of our wheels and of torch were read."""
@@ -150,7 +152,8 @@ def pip(wheels: Wheels) -> list[str]:
     if constraints := _constraints(wheels):
         feed = shlex.join(["printf", r"%s\n", *constraints]) + " | "
         last[2:2] = ["--constraint", "/dev/stdin"]
-    return [*first_commands(wheels), feed + shlex.join(last)]
+    again = ["pip", "install", "--force-reinstall", "--no-deps", *_only(wheels, wheels.index), *wheels.rebuilt]
+    return [*first_commands(wheels), *([shlex.join(again)] if wheels.rebuilt else []), feed + shlex.join(last)]
 
 
 def _constraints(wheels: Wheels) -> list[str]:
@@ -183,12 +186,16 @@ def first_commands(wheels: Wheels) -> list[str]:
             # The SDK's `rocm` says only when it is built what it requires, and all of that is beside it.
             with_needs = need.name == "rocm" and not need.links
             runs.setdefault((need.index, with_needs), []).append(need.requirement)
-    commands = []
-    for (index, with_needs), wanted in runs.items():
-        place = ["--no-index", "--find-links", f"{index}/"] if wheels.is_flat(index) else ["--index-url", index]
-        place += [word for option in _trusted([index]) for word in option]
-        commands.append(shlex.join(["pip", "install", *([] if with_needs else ["--no-deps"]), *place, *wanted]))
-    return commands
+    return [
+        shlex.join(["pip", "install", *([] if with_needs else ["--no-deps"]), *_only(wheels, index), *wanted])
+        for (index, with_needs), wanted in runs.items()
+    ]
+
+
+def _only(wheels: Wheels, index: str) -> list[str]:
+    """The options that have pip look in one place."""
+    place = ["--no-index", "--find-links", f"{index}/"] if wheels.is_flat(index) else ["--index-url", index]
+    return place + [word for option in _trusted([index]) for word in option]
 
 
 def _trusted(indexes: Iterable[str]) -> list[tuple[str, str]]:

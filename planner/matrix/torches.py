@@ -191,7 +191,8 @@ class TorchBuilds:
         if (version.local or "").startswith("rocmsdk"):
             self.problems.append(
                 f"matrix.torch: {version} has the label of AMD's builds for Windows, and this planner builds only for "
-                f'Linux; name the torch that you run there, or write "{series(version)}" and give `rocm`'
+                f'Linux; name the torch that you run there, or write "{series(version)}" and give `rocm`. '
+                f"Some early builds for Linux had it too. {how_to_declare(version)}"
             )
         elif label is None:
             yield from self._stated(version, TorchBuildTable.model_construct(), "matrix.torch")

@@ -65,8 +65,8 @@ def index_url(matrix: Matrix) -> str:
 def choose(plan: Plan, packages: Sequence[str], format: Format, ask_index: bool, *, some_suffice: bool) -> Offer:
     """The newest ROCm, then torch, that has all the packages, or if `some_suffice` the most of them.
 
-    The index is asked only for versions that the plan does not know, or with `ask_index` for all. Rows that it lacks
-    are passed over.
+    The index gives the versions that the plan does not know, or with `ask_index` all. Rows that it then lacks are
+    passed over, and so are those that it is seen to have yanked.
     """
     by_pair: dict[Pair, dict[str, list[Build]]] = {}
     for build in plan.builds:
@@ -77,14 +77,26 @@ def choose(plan: Plan, packages: Sequence[str], format: Format, ask_index: bool,
     url = index_url(plan.matrix)
     listed = cache(partial(published, url, format=format))
     absent = []
+    can_ask = format != "conda"  # A channel does not offer what is yanked, but an exact pin or a link takes it.
+
+    def is_yanked(build: Build) -> bool:
+        nonlocal can_ask
+        try:
+            files = listed(build.row.label.index, build.row.package) if can_ask else []
+        except Failure:
+            can_ask, files = False, []
+        return {file.yanked for file in files if build.is_named(file.filename)} == {True}
 
     @cache
     def pin_of(builds: tuple[Build, ...]) -> Pin | None:
         row = builds[0].row
-        if row.version and not ask_index:
-            return _planned(builds)
         name = row.conda_name if format == "conda" else row.package
-        if not (pin := _published(builds, listed(row.label.index, name))):
+        if row.version and not ask_index:
+            offered = [build for build in builds if not is_yanked(build)]
+            pin = _planned(offered) if offered else None
+        else:
+            pin = _published(builds, listed(row.label.index, name))
+        if not pin:
             absent.append(f"{name} {row.version or 'of any version'} for {describe(row.pair)}")
         return pin
 

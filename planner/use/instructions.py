@@ -129,6 +129,7 @@ def _wheels(plan: Plan, offer: Offer) -> install.Wheels:
         pythons=offer.pythons,
         gpus=offer.install_gpus,
         siblings={build.row.package: build.version for build in beside if build.row.kind.is_extension},
+        rebuilt=[f"{pin.row.package}=={pin.version}" for pin in offer.pins if pin.row.settings.build_number],
     )
 
 

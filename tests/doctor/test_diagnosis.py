@@ -46,6 +46,31 @@ def test_a_message_with_two_readings_gives_both_until_the_log_decides():
     assert ids(NO_CUDA_HOME + "torch.__version__ = 2.13.0+cpu") == ["build-wrong-torch"]
 
 
+def test_a_missing_library_of_nvidias_is_laid_to_torch_only_if_the_log_allows():
+    missing = "OSError: libcudart.so.12: cannot open shared object file: No such file or directory\n"
+    assert ids(missing) == ["nvidia-runtime-loaded", "torch-swapped"]
+    assert ids(f"PyTorch version: 2.13.0+rocm7.2\n{missing}") == ["nvidia-runtime-loaded"]
+    assert ids(f"PyTorch version: 2.13.0+cu130\n{missing}") == ["torch-swapped"]
+
+
+@pytest.mark.parametrize(
+    ("log", "said"),
+    [
+        (NO_CUDA_HOME, "fits several causes, and does not settle which it is: build-wrong-torch, cuda-branch-taken."),
+        ("ld.lld: error: x\nmake: *** [all] Error 137\nPLEASE submit a bug report to", "fits several causes"),
+        ("Error: The operation was canceled.", "only hints at job-timeout"),
+        (NO_CUDA_HOME + "torch.__version__ = 2.13.0+rocm7.2", None),
+        ("cc1plus: out of memory\nError: The operation was canceled.", None),
+    ],
+)
+def test_it_says_when_the_log_does_not_settle_the_cause(cli, tmp_path, log, said):
+    path = tmp_path / "log"
+    path.write_text(log)
+    opening = cli("doctor", path).out.partition("\n")[0]
+    assert said in opening if said else opening.startswith("error [")
+    assert cli("doctor", path, "--json").json["doubt"] == (opening if said else None)
+
+
 def test_the_fix_names_what_the_log_complains_of():
     log = "clang++: error: unknown argument: '-gencode'\nclang++: error: unknown argument '--threads'; did you mean\n"
     assert "under ROCm: -gencode, --threads. " in findings(log * 2)[0].fix

@@ -13,7 +13,7 @@ from planner.catalog import catalog
 from planner.index.reader import published
 from tests.conftest import QuietHandler
 from tests.index.artifacts import LABEL, TORCH, conda, libtorch, wheel
-from tests.index.consumers import CONDA_BUILD, PYTHON, built, plain_index, printed, torch_build, write_matrix
+from tests.index.consumers import CONDA_BUILD, PYTHON, TAG, built, plain_index, printed, torch_build, write_matrix
 
 INSTALLERS = ["pip", "uv", "poetry"]
 
@@ -267,7 +267,18 @@ def test_check_refuses_what_is_not_on_offer(cli, ours):
     ours(built("saxpy", f"1.0+{LABEL}"))
     assert printed(cli, "saxpy", "--index") == printed(cli, "saxpy")
     cli("yank", "saxpy==1.0")
-    assert cli("use", "saxpy", "--index").code == 1
+    assert cli("use", "saxpy", "--index").code == cli("use", "saxpy").code == 1
+
+
+def test_a_rebuild_replaces_the_earlier_build_of_its_version(cli, ours, consumer, serve, tmp_path):
+    plain_index(tmp_path / "theirs", [("torch", TORCH)])
+    theirs = torch_build(serve(tmp_path / "theirs"))
+    for number in (0, 1):
+        write_matrix(ours.url, theirs, saxpy=f'version = "1.0"\nbuild-number = {number}')
+        path = wheel(tmp_path, tag=TAG, payload=f"build {number}".encode(), built=None)
+        ours(path.rename(path.with_name(path.name.replace("-cp", "-1-cp", number))))
+        assert consumer.install("pip", printed(cli, "saxpy")).returncode == 0
+        assert consumer.installed()["saxpy"][1] == f"build {number}"
 
 
 def test_of_a_partly_published_matrix_the_published_part_is_offered(cli, ours):
