@@ -1,14 +1,16 @@
 """The front page, for people: what exists by ROCm, torch, Python and GPU, and how to install it."""
 
 import shlex
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.version import Version
 
 from planner.catalog import catalog
 from planner.index import install
-from planner.index.pages import link
-from planner.index.records import Entry, FolderListing, FrontRow, Summary, rank
+from planner.index.pages import is_channel, link
+from planner.index.records import DamagedRecord, Entry, FolderListing, FrontRow, Summary, rank
 from planner.model.conda import CondaBuild
 from planner.model.files import format_of
 from planner.model.label import Label
@@ -32,6 +34,16 @@ class _Line:
     gpus: list[str]
     href: str
     command: str
+
+
+@dataclass(frozen=True)
+class _Beside:
+    """What else the index has, which a wheel may require and a stranger's package must not stand in for."""
+
+    newest: dict[str, dict[str, str]]
+    """By whole label, the version of each project."""
+    mirrored: dict[str, dict[str, list[str]]]
+    """By label's folder, the constraints for each project whose wheels have no label."""
 
 
 def rows(listing: FolderListing) -> list[FrontRow]:
@@ -81,14 +93,11 @@ def is_current(page: bytes, summary: Summary) -> bool:
     return page.rstrip().endswith(f"<!--SERIAL {summary.serial}-->".encode())
 
 
-def front_html(summary: Summary) -> bytes:
+def front_html(summary: Summary, listing_of: Callable[[str], FolderListing]) -> bytes:
     url = summary.url or UNKNOWN_URL
-    newest = _newest_wheels(summary)
+    beside = _Beside(_newest_wheels(summary), _mirrored(url, summary, listing_of))
     lines = [
-        line
-        for folder, rows in summary.folders.items()
-        for row in rows
-        if (line := _line(url, folder, row, newest.get(row.label, {})))
+        line for folder, rows in summary.folders.items() for row in rows if (line := _line(url, folder, row, beside))
     ]
     lines.sort(key=lambda line: (line.label.rocm, line.torch or Version("0"), line.format, line.rank), reverse=True)
     packages: dict[str, list[_Line]] = {name: [] for name in sorted({line.project for line in lines})}
@@ -114,7 +123,6 @@ def front_html(summary: Summary) -> bytes:
 
 
 def _newest_wheels(summary: Summary) -> dict[str, dict[str, str]]:
-    """By label, the newest version of each project."""
     newest: dict[str, dict[str, str]] = {}
     wheels = [row for rows in summary.folders.values() for row in rows if row.format == "wheel"]
     for row in sorted(wheels, key=lambda row: (row.project, rank(row.version))):
@@ -123,7 +131,27 @@ def _newest_wheels(summary: Summary) -> dict[str, dict[str, str]]:
     return newest
 
 
-def _line(url: str, folder: str, row: FrontRow, siblings: dict[str, str]) -> _Line | None:
+def _mirrored(
+    url: str, summary: Summary, listing_of: Callable[[str], FolderListing]
+) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for folder in (folder for folder, rows in summary.folders.items() if not rows and not is_channel(folder)):
+        top, _, project = folder.partition("/")
+        with suppress(DamagedRecord):
+            offered = sorted((entry for entry in listing_of(folder).files.values() if entry.yanked is None), key=_order)
+            # A marker cannot tell a free-threaded Python from the usual one.
+            newest = {entry.python: entry for entry in offered if not (entry.python or "").endswith("t")}
+            if shared := newest.get(None):
+                newest = {None: shared}
+            found.setdefault(top, {})[project] = [
+                f"{project} @ {for_label(url, top)}/{project}/{link(entry.filename)}"
+                + (f' ; python_version == "{python}"' if python else "")
+                for python, entry in newest.items()
+            ]
+    return found
+
+
+def _line(url: str, folder: str, row: FrontRow, beside: _Beside) -> _Line | None:
     if not (label := Label.parse(row.label)):
         return None
     version = row.version.partition("+")[0]
@@ -137,14 +165,14 @@ def _line(url: str, folder: str, row: FrontRow, siblings: dict[str, str]) -> _Li
         pythons=row.pythons,
         gpus=row.gpus,
         href=f"{folder}/" if row.format == "wheel" else f"{folder}/{link(row.filename)}",
-        command=_command(url, label, row, siblings),
+        command=_command(url, label, row, beside),
     )
 
 
-def _command(url: str, label: Label, row: FrontRow, siblings: dict[str, str]) -> str:
+def _command(url: str, label: Label, row: FrontRow, beside: _Beside) -> str:
     index = for_label(url, label.index)
     if row.format == "wheel":
-        return install.script(install.pip(_wheels(index, label, row, siblings))).strip()
+        return install.script(install.pip(_wheels(index, label, row, beside))).strip()
     if row.format == "zip":
         return shlex.join(["curl", "-fLo", row.filename, f"{index}/{row.project}/{link(row.filename)}"])
     if row.pythons:
@@ -154,7 +182,7 @@ def _command(url: str, label: Label, row: FrontRow, siblings: dict[str, str]) ->
     return install.conda([for_label(url, CONDA), "conda-forge"], [spec])
 
 
-def _wheels(index: str, label: Label, row: FrontRow, siblings: dict[str, str]) -> install.Wheels:
+def _wheels(index: str, label: Label, row: FrontRow, beside: _Beside) -> install.Wheels:
     known = catalog.load()
     rebuilt = [f"{row.project}=={row.version}"] if row.build_number else []
     if row.project == "torch":
@@ -172,6 +200,7 @@ def _wheels(index: str, label: Label, row: FrontRow, siblings: dict[str, str]) -
         torch_index_is_upstreams=bool(theirs and theirs.startswith(f"{known.index}/")),
         torch_index_is_flat=bool(theirs and known.is_flat(theirs)),
         gpus=row.gpus,
-        siblings=siblings,
+        siblings=beside.newest.get(row.label, {}),
+        mirrored=beside.mirrored.get(label.index, {}),
         rebuilt=rebuilt,
     )

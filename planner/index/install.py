@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from urllib.parse import urlsplit
 
 from packaging.version import Version
@@ -62,6 +63,8 @@ class Wheels:
     gpus: Sequence[str] = ()
     siblings: Mapping[str, str | None] = field(default_factory=dict)
     """The projects that `index` has for this torch, with their whole versions where those are known."""
+    mirrored: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Constraints by URL for the dependencies that `index` mirrors, where `needs` are not known."""
     rebuilt: Sequence[str] = ()
     """The pins whose build number is raised. To pip, an earlier build that is installed meets them."""
     needs: Sequence[Need] = ()
@@ -160,8 +163,9 @@ def _constraints(wheels: Wheels) -> list[str]:
     """They install nothing, and bind whoever requires these names. No version is below 0."""
     needs = {need.name: need for need in wheels.needs}
     known = [need.name + need.specifier for need in needs.values() if need.links and not need.is_labelled]
-    others = {name: version for name, version in wheels.expected.items() if name not in needs}
-    return known + [f"{name}=={version}" if version else f"{name}<0" for name, version in others.items()]
+    others = {name: version for name, version in wheels.expected.items() if name not in {*needs, *wheels.mirrored}}
+    pins = [f"{name}=={version}" if version else f"{name}<0" for name, version in others.items()]
+    return [*known, *pins, *chain(*wheels.mirrored.values())]
 
 
 def pip_options(wheels: Wheels) -> list[tuple[str, str]]:

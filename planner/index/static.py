@@ -118,7 +118,7 @@ class StaticIndex:
         self._edit_summary(edit)
         for key, make in pages.label_pages(self.summary()).items():
             self._write_page(key, make, self.summary)
-        self._write_page(FRONT, front.front_html, self.summary)
+        self._write_page(FRONT, lambda summary: front.front_html(summary, self.listing), self.summary)
 
     def check_record_is_newest(self, folder: str) -> None:
         """One that was put back from a backup has forgotten yanks and prunes, which only the pages still know."""

@@ -16,6 +16,7 @@ from planner.index.install import Need, Wheels
 from planner.model.label import series
 from planner.model.locations import is_http
 from planner.model.python import Python
+from planner.steps.environment.requirement import is_triton
 from planner.templating import environment
 
 
@@ -25,9 +26,16 @@ def _render(name: str, **values: object) -> str:
 
 
 def requirements(wheels: Wheels) -> str:
-    """Such a file has no constraints, so it names the companions that a third party may require, too."""
-    lines = [f"{name} {value}" for name, value in install.pip_options(wheels)] + wheels.requirements
-    needs = [need for need in wheels.needs if not need.is_optional or need.index == wheels.torch_index]
+    """Such a file has no constraints, so it names the companions that a third party may require, and bars the rest."""
+    needs = [
+        need
+        for need in wheels.needs
+        if not need.is_optional or (need.links and need.index == wheels.torch_index and not is_triton(need.name))
+    ]
+    options = install.pip_options(wheels)
+    if barred := sorted(wheels.expected.keys() - {*wheels.siblings, *(need.name for need in needs)}):
+        options.append(("--no-binary", ",".join(barred)))
+    lines = [f"{name} {value}" for name, value in options] + wheels.requirements
     for need in needs:
         if not need.is_labelled:
             lines += _links(need) or [need.requirement]

@@ -144,7 +144,7 @@ def _for_wheels(word: Callable[[install.Wheels], str], *, names_all: bool = Fals
         is_known = wheels.torch_index_is_upstreams or wheels.catalog.is_amds(wheels.torch_index or "")
         if names_all or not is_known:
             search.from_torch()
-        if names_all and search.strangers:
+        if names_all and (search.strangers or search.gaps):
             search.for_strangers()
         found = replace(wheels, needs=list(search.needs.values()), needs_are_whole=search.is_whole)
         return Wording(word(found), list(search.gaps.values()))

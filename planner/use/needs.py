@@ -73,13 +73,16 @@ class Search:
             self.gaps.setdefault(index, f"{index} does not offer {torch}")
 
     def for_strangers(self) -> None:
-        """Add what a stranger may require: the companions that exist for this torch, and our other packages."""
-        places = dict.fromkeys(sorted(self.wheels.catalog.companion_names), self.wheels.torch_index)
-        places |= dict.fromkeys(self.wheels.siblings, self.wheels.index)
-        for name, index in places.items():
-            is_new = name not in self.needs and name not in self.wheels.pins
-            if index and is_new and (release := self._release(index, Requirement(name))):
+        """Add what a stranger may require: the companions and triton that exist for this torch, and our packages."""
+        wheels = self.wheels
+        for name in wheels.expected:
+            index = wheels.index if name in wheels.siblings else wheels.torch_index
+            if index is None or name in self.needs:
+                continue
+            if release := self._release(index, Requirement(name)):
                 self._add(Requirement(name), index, release, is_optional=True)
+            elif index in self.gaps and (name in wheels.siblings or wheels.torch_index_is_whole):
+                self.needs[name] = Need(name, index, (), "", {}, is_optional=True)  # It is likely to be there.
 
     def _follow(
         self,
@@ -106,10 +109,10 @@ class Search:
             elif is_theirs and (index := wheels.torch_index):
                 release = self._release(index, requirement)
                 # The SDK's `rocm` is no wheel.
-                if not (release or is_sdk(name) or index in self.gaps):
+                if not (release or is_sdk(name) or index in self.gaps or is_optional):
                     raise _lacking(asker, requirement, f"{index} has no wheel of it for torch {wheels.torch}", wheels)
                 self._add(requirement, index, release, is_optional=is_optional)
-            elif is_companion and wheels.torch:
+            elif is_companion and wheels.torch and not is_optional:
                 raise _lacking(asker, requirement, f"nobody else builds it for torch {wheels.torch}", wheels)
             elif not is_torchs:
                 self.strangers.add(name)
@@ -118,6 +121,8 @@ class Search:
         name = requirement.name
         need = Need(name, index, tuple(sorted(requirement.extras)), str(requirement.specifier), {}, is_optional)
         if release is None:
+            if is_optional:
+                return
             version = self.wheels.expected.get(name)
             self.needs[name] = replace(need, specifier=f"=={version}") if version else need
             return
@@ -139,9 +144,8 @@ class Search:
                 link = next(iter(files[version].values()))
                 package = read_wheel(site, link.filename, link.url)
                 if self._goes_with_torch(package):
-                    return _Release(
-                        version, {python: _pinned(link) for python, link in files[version].items()}, package
-                    )
+                    links = {python: _pinned(link) for python, link in files[version].items()}
+                    return _Release(version, links, package)
         except Failure as error:
             self.gaps[index] = str(error)
         return None

@@ -71,6 +71,10 @@ def test_it_says_when_the_log_does_not_settle_the_cause(cli, tmp_path, log, said
     assert cli("doctor", path, "--json").json["doubt"] == (opening if said else None)
 
 
+def test_the_compilers_refusal_of_a_target_is_not_the_projects():
+    assert ids("clang++: error: unsupported HIP gpu architecture: gfx1201") == ["gfx-unknown-to-compiler"]
+
+
 def test_the_fix_names_what_the_log_complains_of():
     log = "clang++: error: unknown argument: '-gencode'\nclang++: error: unknown argument '--threads'; did you mean\n"
     assert "under ROCm: -gencode, --threads. " in findings(log * 2)[0].fix

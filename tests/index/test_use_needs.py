@@ -46,6 +46,12 @@ def matrix(request, ours, serve, tmp_path):
     return lambda more="", **keys: write_matrix(ours.url, f"{more}\n{torch_build(f'{url}/rocm7.2')}", **keys)
 
 
+def front_command(cli):
+    """The first on the front page, with the torch index that a real build would have recorded."""
+    command = unescape(re.search("<code.*?>(.*?)</code>", Path("index/index.html").read_text(), re.S)[1])
+    return command.replace("https://torch.invalid/rocm7.2", cli("show", "--json").json["builds"][0]["torch_index_url"])
+
+
 def install(consumer, installer, text):
     """A requirements file must do without the commands in its comments."""
     result = consumer.install(installer, re.sub("(?m)^#.*", "", text))
@@ -85,7 +91,20 @@ def test_so_does_a_companion_that_a_third_party_requires(cli, ours, matrix, cons
     assert [name for name, (_, index) in installed.items() if index == "decoy"] == ["timm"]
 
 
-@pytest.mark.parametrize("installer", ["pip", "uv", "front page"])
+@pytest.mark.parametrize("installer", INSTALLERS)
+@pytest.mark.parametrize("matrix", ["mirror"], indirect=True)
+def test_a_third_party_never_brings_the_default_indexs_triton(cli, ours, matrix, consumer, tmp_path, installer):
+    plain_index(tmp_path / "decoy", [("kernels", "1.0", "triton")])
+    matrix()
+    ours(built("saxpy", f"1.0+{LABEL}", f"torch=={TORCH}", "kernels"))
+    result = consumer.install(installer, printed(cli, "saxpy", "--for", installer))
+    if installer in ("uv", "poetry"):
+        assert consumer.installed()["triton"] == ("3.7.1", "rocm7.2"), result.stdout
+    else:
+        assert result.returncode != 0 and "triton" not in consumer.installed(), result.stdout
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv", "poetry", "front page"])
 @pytest.mark.parametrize("matrix", ["mirror"], indirect=True)
 def test_lines_that_were_printed_without_the_wheels_are_as_safe(cli, ours, matrix, consumer, tmp_path, installer):
     matrix('[packages.simple-knn]\nversion = "1.0"')
@@ -95,13 +114,18 @@ def test_lines_that_were_printed_without_the_wheels_are_as_safe(cli, ours, matri
         built("saxpy", f"1.0+{LABEL}", f"torch=={TORCH}", "simple-knn", "torchvision"),
         built("simple-knn", f"1.0+{LABEL}"),
     )
-    text = early.out
-    if installer == "front page":
-        theirs = cli("show", "--json").json["builds"][0]["torch_index_url"]
-        text = unescape(re.search("<code.*?>(.*?)</code>", Path("index/index.html").read_text(), re.S)[1])
-        text, installer = text.replace("https://torch.invalid/rocm7.2", theirs), "pip"
+    installer, text = ("pip", front_command(cli)) if installer == "front page" else (installer, early.out)
     installed = install(consumer, installer, text)
     assert (installed["simple-knn"], installed["torchvision"]) == ((f"1.0+{LABEL}", "ours"), (VISION, "rocm7.2"))
+
+
+@pytest.mark.parametrize("matrix", ["mirror"], indirect=True)
+def test_the_front_pages_command_takes_a_mirrored_dependency_from_our_index(cli, ours, matrix, consumer):
+    matrix()
+    ours(built("saxpy", f"1.0+{LABEL}", f"torch=={TORCH}", "helper"))
+    ours(built("helper", "1.0"), built("unused", "1.0"), "--label", "rocm7.2")
+    installed = install(consumer, "pip", front_command(cli))
+    assert installed["helper"] == ("1.0", "ours") and "unused" not in installed
 
 
 def test_a_companion_that_no_index_has_for_this_torch_is_refused(cli, ours):
