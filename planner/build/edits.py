@@ -1,8 +1,10 @@
 """What a user has changed in the source tree of `plan shell`, without what building there has left."""
 
 import filecmp
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from planner.errors import InputError
@@ -10,12 +12,21 @@ from planner.plan.model import Build, Plan, Row
 from planner.plan.select import by_id
 from planner.steps.cache import cache_folder, digest
 from planner.steps.shell import Workspace
-from planner.steps.source.folder import is_hipified
+from planner.steps.source.folder import is_build_folder, is_hipified
 
-_LEFTOVERS = re.compile(
-    r"build|dist|(temp|lib|bdist)\.linux.*|\.eggs|__pycache__|\.\w+_cache|.*\.egg-info|CMakeFiles|CMakeCache\.txt|\.ninja_\w+"
-    r"|.*\.(o|d|a|so|pyc|orig|rej|bak|log|sw[a-p])|.*~"
-)
+_TOOLS_FOLDER = re.compile(r"(temp|lib|bdist)\.linux.*|\.eggs|\.\w+_cache|CMakeFiles")
+_TOOLS_FILE = re.compile(r"CMakeCache\.txt|\.ninja_\w+|.*\.(o|d|a|so|whl|egg|pyc|orig|rej|bak|log|sw[a-p])|.*~")
+_COMPILED = (b"\x7fELF", b"!<arch>\n")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Paths from the root of the tree."""
+
+    edited: list[Path]
+    """The files and links that were changed, added or removed."""
+    outputs: list[Path]
+    """The new files and folders that a tool seems to have made."""
 
 
 def build_to_edit(plan: Plan, name: str) -> Build:
@@ -32,9 +43,31 @@ def workspace_of(project: Path, row: Row) -> Workspace:
     return Workspace(cache_folder() / "shells" / f"{row.package}-{row.pair.name}-{digest(str(project))}")
 
 
+def changes(workspace: Workspace) -> Changes:
+    if not workspace.saved.is_dir():
+        return Changes([], [])
+    outputs: list[Path] = []
+
+    def is_wanted(path: Path) -> bool:
+        """Whatever the source came with counts, even if a tool once made it."""
+        if os.path.lexists(workspace.saved / path) or not _is_output(workspace.source / path):
+            return True
+        outputs.append(path)
+        return False
+
+    old = dict(_entries(workspace.saved, Path(), lambda path: True))
+    new = dict(_entries(workspace.source, Path(), is_wanted))
+    edited = [
+        path
+        for path in sorted(old.keys() | new.keys())
+        if old.get(path) != new.get(path)
+        or (isinstance(old[path], bool) and not filecmp.cmp(workspace.saved / path, workspace.source / path))
+    ]
+    return Changes(edited, outputs)
+
+
 def edited_files(workspace: Workspace) -> list[Path]:
-    """The files that were changed, added or removed, from the root of the tree."""
-    return sorted(_differences(workspace, Path())) if workspace.saved.is_dir() else []
+    return changes(workspace).edited
 
 
 def unsaved_edits(project: Path, builds: Iterable[Build]) -> Iterator[str]:
@@ -44,25 +77,24 @@ def unsaved_edits(project: Path, builds: Iterable[Build]) -> Iterator[str]:
             yield f"your edits in `plan shell` are not built until `plan patch {build.id}` has saved them"
 
 
-def _differences(workspace: Workspace, folder: Path) -> Iterator[Path]:
-    names = {path.name for tree in (workspace.saved, workspace.source) for path in (tree / folder).glob("*")}
-    for path in (folder / name for name in names - {".git"}):
-        old, new = workspace.saved / path, workspace.source / path
-        if old.is_symlink() or new.is_symlink() or _is_output(old, new):
+def _entries(tree: Path, folder: Path, is_wanted: Callable[[Path], bool]) -> Iterator[tuple[Path, bool | Path]]:
+    """Each link with its target, and each file with whether it is executable."""
+    for entry in sorted((tree / folder).glob("*")):
+        path = folder / entry.name
+        if entry.name in (".git", "__pycache__") or entry.name.endswith(".egg-info") or not is_wanted(path):
             continue
-        if old.is_dir() or new.is_dir():
-            yield from _differences(workspace, path)
-        elif not (old.exists() and new.exists() and filecmp.cmp(old, new)):
-            yield path
+        if entry.is_symlink():
+            yield path, entry.readlink()
+        elif entry.is_dir():
+            yield from _entries(tree, path, is_wanted)
+        elif entry.is_file():
+            yield path, bool(entry.stat().st_mode & 0o100)
 
 
-def _is_output(old: Path, new: Path) -> bool:
-    """Whether a tool made it. A source may have a folder named build/ of its own."""
-    is_metadata = new.name.endswith(".egg-info") or new.name == "__pycache__"
-    if is_metadata or (not old.exists() and _LEFTOVERS.fullmatch(new.name)):
-        return True
-    if not new.is_file():
+def _is_output(new: Path) -> bool:
+    if new.is_dir() and not new.is_symlink():
+        return bool(_TOOLS_FOLDER.fullmatch(new.name)) or is_build_folder(new)
+    if new.is_symlink() or not new.is_file():
         return False
     with new.open("rb") as file:
-        is_binary = b"\0" in file.read(200)
-    return is_hipified(new) or (is_binary and not old.exists())
+        return bool(_TOOLS_FILE.fullmatch(new.name)) or file.read(8).startswith(_COMPILED) or is_hipified(new)

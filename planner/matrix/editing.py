@@ -1,5 +1,7 @@
 """Change matrix.toml, keeping its comments and layout."""
 
+import json
+import shutil
 from collections.abc import MutableMapping
 from typing import Any
 
@@ -13,15 +15,18 @@ from planner.matrix.loading import Matrix
 from planner.matrix.schema import key_of
 
 _Table = MutableMapping[str, Any]
+_BOM = "\ufeff"
 
 
-def add_patch(matrix: Matrix, package: str, rocm: Version, torch: Version, patch: str) -> None:
-    """Make `patch` the last that the package applies on this ROCm and torch."""
+def add_patches(matrix: Matrix, package: str, rocm: Version, torch: Version, patches: list[str]) -> None:
+    """Make these the last that the package applies on this ROCm and torch."""
     try:
-        document = tomlkit.parse(matrix.file.read_bytes().decode("utf-8-sig"))
+        text = matrix.file.read_bytes().decode("utf-8")
     except UnicodeDecodeError:
-        fix = f'add "{patch}" to `patches` under [packages.{package}] yourself'
+        fix = f"add {json.dumps(patches)} to `patches` under [packages.{package}] yourself"
         raise InputError(f"{matrix.file}: only a file in UTF-8 can be changed; {fix}") from None
+    mark, newline = _BOM if text.startswith(_BOM) else "", "\r\n" if "\r\n" in text else "\n"
+    document = tomlkit.parse(text.removeprefix(_BOM).replace("\r\n", "\n"))
     packages = document[_spelling(document, "packages")]
     assert isinstance(packages, MutableMapping)
     tables = {canonicalize_name(name): table for name, table in packages.items()}
@@ -36,11 +41,12 @@ def add_patch(matrix: Matrix, package: str, rocm: Version, torch: Version, patch
 
     key = _spelling(table, "patches")
     if isinstance(table.get(key), list):
-        table[key].append(patch)
+        table[key].extend(patches)
     else:
-        table[key] = [table[key], patch] if key in table else [patch]
+        table[key] = [table[key], *patches] if key in table else patches
     draft = matrix.file.resolve().with_name(f".{matrix.file.name}.new")
-    draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
+    draft.write_text(mark + tomlkit.dumps(document), encoding="utf-8", newline=newline)
+    shutil.copymode(matrix.file, draft)
     draft.replace(matrix.file.resolve())
 
 

@@ -35,6 +35,8 @@ _VARIABLES = (
 )
 # The tools go by the end of a URL, and do not unpack what they do not know.
 _ARCHIVE = re.compile(r"[^?#]+\.(tar(\.(gz|bz2|xz|zst))?|tgz|zip)")
+# rattler-build passes over a patch's modes without a word, and makes a plain file of a link.
+_BEYOND_TEXT = re.compile(rb"(?m)^(old mode |(new|deleted) file mode 12|new file mode 1007|index \S+ 12)|\0")
 _TORCH = SourceMetadata(homepage="https://pytorch.org", license="BSD-3-Clause")
 
 
@@ -134,6 +136,8 @@ def _from_recipe(path: str) -> str:
 
 def _source(matrix: Matrix, row: Row) -> RecipeSource | None:
     source = row.source
+    if any(_BEYOND_TEXT.search(patch.path.read_bytes()) for patch in row.settings.patches):
+        return None
     patches = [_from_recipe(patch_path(matrix, patch)) for patch in row.settings.patches]
     if source.kind == "path":
         return RecipeSource(patches, path=_from_recipe(source.location))

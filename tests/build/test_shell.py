@@ -1,6 +1,7 @@
 """`plan shell` and `plan patch`, on the host. tests/rig/test_shell.py does the same with a real compiler."""
 
 import json
+import os
 import shutil
 import tomllib
 import zipfile
@@ -13,6 +14,7 @@ from planner.cli.common import load_plan
 from planner.steps.row import RowFile
 from planner.steps.source import fetch
 from tests.mock_rocm import package
+from tests.render.consumers import output
 from tests.sources import folder
 
 ROW = "rocm7.2-torch2.13.0"
@@ -41,7 +43,7 @@ def opened(write):
         file = write(packages)
         workspace = workspace_of(Path.cwd(), load_plan(file).builds[0].row)
         for tree in (workspace.source, workspace.saved):
-            shutil.copytree("ext", tree)
+            shutil.copytree("ext", tree, symlinks=True)
         return workspace.source
 
     return open_shell
@@ -67,6 +69,67 @@ def test_patches_give_back_each_kind_of_edit_and_nothing_that_a_build_wrote(open
     cli("render")
     fetch.fetch(RowFile.read(Path("recipes/ext", ROW)), tmp_path / "fetched")
     assert contents(tmp_path / "fetched") == wanted | {"crlf.cu": b"a\r\nd\r\n"}
+
+
+def exactly(root):
+    paths = [Path(parent, name) for parent, folders, files in os.walk(root) for name in (*folders, *files)]
+    return {
+        path.relative_to(root): path.readlink() if path.is_symlink() else (path.read_bytes(), os.access(path, os.X_OK))
+        for path in paths
+        if path.is_symlink() or path.is_file()
+    }
+
+
+EDITS = {
+    "a shipped file of hipify's": "echo fixed >> shipped.hip",
+    "folders named like outputs": "mkdir -p csrc/dist build conf.d && touch csrc/dist/x.h build/x.py conf.d/x",
+    "a mode": "chmod +x setup.py",
+    "links": "ln -s csrc include && ln -sf ../nowhere link && rm a.h && ln -s setup.py a.h",
+    "binaries": r"printf '\0\377\r\n\0' > table.bin && printf 'x\0' >> old.bin",
+    "a file that became a folder": "rm a.h && mkdir a.h && echo new > a.h/b.h",
+    "a folder that became a file": "rm -r csrc && echo new > csrc",
+    "a folder that became a link": "mv csrc moved && ln -s moved csrc",
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_no_kind_of_edit_is_lost(opened, cli, tmp_path, edit):
+    Path("ext").mkdir()
+    Path("ext/link").symlink_to("a.h")
+    files = {"shipped.hip": HIPIFIED, "a.h": "a\n", "csrc/deep/k.cu": "k\n", "old.bin": "\0\1"}
+    source = opened('[packages.ext]\npath = "ext"', files)
+    output("sh", "-c", EDITS[edit], cwd=source)
+    result = cli("patch", "ext")
+    assert result.code == 0 and "left out" not in result.err, result.err
+    assert "no new edits" in cli("patch", "ext").err
+    cli("render")
+    fetch.fetch(RowFile.read(Path("recipes/ext", ROW)), tmp_path / "fetched")
+    assert exactly(tmp_path / "fetched") == exactly(source)
+
+
+def test_what_is_left_out_is_named(opened, cli):
+    folder(opened('[packages.ext]\npath = "ext"', {}), {"vendor/libfast.so": "\x7fELF", "a.hip": HIPIFIED})
+    assert ": a.hip, vendor/libfast.so\n" in cli("patch", "ext").err
+
+
+def test_the_matrix_keeps_its_line_ends_and_its_mode(opened, cli):
+    folder(opened('[packages.ext]\npath = "ext"', {}), {"setup.py": "# edited\n"})
+    matrix = Path("matrix.toml")
+    before = b"\xef\xbb\xbf" + matrix.read_bytes().replace(b"\n", b"\r\n")
+    matrix.write_bytes(before)
+    matrix.chmod(0o660)
+    assert cli("patch", "ext").code == 0
+    assert matrix.read_bytes() == before + b'patches = ["patches/ext-1.patch"]\r\n'
+    assert matrix.stat().st_mode & 0o777 == 0o660
+
+
+def test_a_conda_tool_is_not_trusted_with_a_patch_of_more_than_text(opened, cli):
+    source = opened('[conda]\nrecipe = "v1"\n[packages.ext]\npath = "ext"', {})
+    Path("matrix.toml").write_text(Path("matrix.toml").read_text().replace('"wheel"', '"conda"'))
+    for edit, by_the_tool in (("echo text > setup.py", True), ("chmod +x setup.py", False)):
+        output("sh", "-c", edit, cwd=source)
+        assert cli("patch", "ext").code == cli("render").code == 0
+        assert json.loads(Path("recipes/ext", ROW, "conda/recipe.json").read_text())["has_source"] == by_the_tool
 
 
 @pytest.mark.parametrize(
