@@ -77,6 +77,15 @@ def test_a_dependency_that_the_recipe_lacks_fails_with_a_line_that_mends_it(reci
     requirements.check_dependencies(*recipe('[conda.names]\nmsgpack = ""\neinops = ""'), Path("saxpy.whl"))
 
 
+def test_a_dependencys_extra_is_not_dropped_in_silence(recipe):
+    Path("saxpy/pyproject.toml").write_text('[project]\nname = "saxpy"\nversion = "1"\ndependencies = ["ray[tune]>=2"]')
+    with zipfile.ZipFile("saxpy.whl", "w") as wheel:
+        wheel.writestr("saxpy-1.dist-info/METADATA", metadata("ray[tune]>=2", "torch[opt-einsum]"))
+    with pytest.raises(StepError, match=r'(?s)extras of ray.*conda-run = \["ray-core >=2"\]'):
+        requirements.check_dependencies(*recipe(), Path("saxpy.whl"))
+    requirements.check_dependencies(*recipe('conda-run = ["ray-core >=2", "ray-tune"]'), Path("saxpy.whl"))
+
+
 def test_a_build_tool_that_the_recipe_lacks_is_named(recipe):
     with pytest.raises(StepError, match=r'build-requires = \["absent-tool>=2"\]'):
         requirements.check_build_tools(*recipe(), ["packaging", "absent_tool>=2", "other; os_name == 'nt'"])
