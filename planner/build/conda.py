@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.build import conda_tool
-from planner.build.executors import Executor, Steps
+from planner.build.executors import Executor, Steps, as_script
 from planner.catalog.conda import conda_facts
 from planner.matrix.loading import Matrix
 from planner.model.python import Python, conda_python
@@ -136,4 +136,5 @@ def steps(
         str(work),
         str(out),
     ]
-    return [prepare, *([*env, *(one.rattler_build() if conda.recipe == "v1" else one.conda_build())] for one in passes)]
+    runs = ([*env, *(one.rattler_build() if conda.recipe == "v1" else one.conda_build())] for one in passes)
+    return [prepare, [f"{programs}/python", "recipes/_steps", "conda-tool", recipe.folder, as_script(runs)]]

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,10 +20,15 @@ from planner.errors import Failure
 from planner.model.python import Python, manylinux_python
 from planner.plan.model import Row
 from planner.steps.cache import cache_folder
-from planner.steps.variables import FORWARDED, IMAGE_DIGEST, SOURCE_REVISION
+from planner.steps.variables import FORWARDED, IMAGE_DIGEST, SEALED, SOURCE_REVISION
 
 Steps = Sequence[Sequence[str]]
 """Command lines that run one after another in the project's root, until one fails."""
+
+
+def as_script(steps: Iterable[Sequence[str]]) -> str:
+    return " && ".join(map(shlex.join, steps))
+
 
 _CA_VARIABLES = ("PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CONDA_SSL_VERIFY")
 _HAND_BACK = 'find "$0" ! -uid "$(stat -c %u "$0")" -exec chown --no-dereference --reference="$0" {} +'
@@ -83,7 +88,7 @@ class Host:
         raise Failure(f"a build on the host needs Python {python} on PATH; install it, or select another Python")
 
     def run(self, steps: Steps, access: Access = _NO_ACCESS) -> Command:
-        return Command(["sh", "-c", " && ".join(map(shlex.join, steps))], self.row.env)
+        return Command(["sh", "-c", as_script(steps)], self.row.env)
 
     def wheel(self, python: Python, out: Path) -> Command:
         return Command([self.python(python), "recipes/_steps", "wheel", self.row.folder, str(out)], self.row.env)
@@ -121,7 +126,6 @@ class Container:
         if self.row.settings.system_packages:
             # cibuildwheel asks every builder for this Python.
             steps = [[self.python(Python(9)), "recipes/_steps", "system", self.row.folder], *steps]
-        script = " && ".join(map(shlex.join, steps))
         options = [f"--volume={self.root}:{self.project}:ro", f"--workdir={self.project}", *self._shared_options()]
         options += [f"--volume={folder}:{folder}" for folder in access.folders]
         options += [f"--volume={folder}:{seen}:ro" for folder, seen in access.read_only.items()]
@@ -130,7 +134,7 @@ class Container:
             options += self._gpu_options()
         if access.keyboard:
             options += ["--interactive", "--tty"] if sys.stdin.isatty() else ["--interactive"]
-        return Command([self.engine.name, "run", "--rm", *options, self.row.image, "sh", "-c", script])
+        return Command([self.engine.name, "run", "--rm", *options, self.row.image, "sh", "-c", as_script(steps)])
 
     def wheel(self, python: Python, out: Path) -> Command:
         if self.row.torch_is_installed:  # cibuildwheel knows only the Pythons of a manylinux image.
@@ -158,10 +162,10 @@ class Container:
             draft.replace(cache_folder() / "certificates.pem")
 
     def _shared_options(self) -> list[str]:
-        """Secrets go by name, so that the engine takes them from its environment and no command line has them."""
+        """Variables go by name, so that the engine takes them from its environment and no command line has them."""
         options = [f"--label={self.label}", "--security-opt=label=disable"]
         options += [f"--volume={cache_folder()}:{self.cache}", f"--env=PLAN_CACHE={self.cache}"]
-        names = [*(name for name in FORWARDED if name in self.inherited), IMAGE_DIGEST, SOURCE_REVISION]
+        names = [*(name for name in FORWARDED if name in self.inherited), IMAGE_DIGEST, SEALED, SOURCE_REVISION]
         options += [f"--env={name}" for name in (*names, *self.row.env_from_host.values())]
         if self._ca_bundle():
             options += [f"--env={name}={self.cache}/certificates.pem" for name in _CA_VARIABLES]

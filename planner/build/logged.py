@@ -10,15 +10,10 @@ from planner.build.executors import Command, Executor
 from planner.build.outcomes import OnLine
 from planner.model.secrets import Masker
 
-SHORTEST_SECRET = 6
-"""A shorter `from-env` value, such as 1, is a setting. Masking it would garble the log."""
-
 
 def run_logged(
-    executor: Executor, command: Command, cwd: Path, env: Mapping[str, str], log: Path, on_line: OnLine
+    executor: Executor, command: Command, cwd: Path, env: Mapping[str, str], mask: Masker, log: Path, on_line: OnLine
 ) -> int:
-    from_host = [env.get(name, "") for name in executor.row.env_from_host.values()]
-    mask = Masker(env, extra=[value for value in from_host if len(value) >= SHORTEST_SECRET])
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
         log.open("w", encoding="utf-8", buffering=1) as file,

@@ -12,6 +12,7 @@ from planner.build.executors import Command, Container, Executor, Host
 from planner.build.logged import run_logged
 from planner.build.outcomes import OnLine
 from planner.build.wheelhouse import Wheelhouse
+from planner.build.withholding import log_mask, without_secrets
 from planner.errors import Failure, InputError
 from planner.index.published_file import PublishedFile
 from planner.plan.model import Build, Plan, Row
@@ -62,27 +63,38 @@ class Session:
 
     def execute(self, executor: Executor, command: Command, log: Path, on_line: OnLine) -> int:
         """Run one of the executor's commands, and give its exit code."""
-        env = self.prepare(executor, log, on_line)
-        return run_logged(executor, command, self.plan.matrix.root, env, log, on_line)
+        with self.prepared(executor, log, on_line) as env:
+            return self._run(executor, command, env, log, on_line)
 
-    def prepare(self, executor: Executor, log: Path, on_line: OnLine) -> dict[str, str]:
-        """Make the executor ready, pulling its image if need be. Gives the variables for its commands."""
+    @contextmanager
+    def prepared(self, executor: Executor, log: Path, on_line: OnLine) -> Iterator[dict[str, str]]:
+        """Make the executor ready, pulling its image if need be. Gives the variables for one of its commands."""
         _make_cache_folder()
         if isinstance(executor, Host):
             # This is the user's own machine, on which nothing is installed unasked.
-            return {"PLAN_SYSTEM_PACKAGES": "skip", **self._inherited}
-        executor.share_certificates()
+            env = {"PLAN_SYSTEM_PACKAGES": "skip", **self._inherited}
+        else:
+            executor.share_certificates()
+            env = self._inherited | {IMAGE_DIGEST: self._pulled(executor, log, on_line) or ""}
+        with without_secrets(env, self.plan, executor.row) as public:
+            yield public
+
+    def _run(self, executor: Executor, command: Command, env: Mapping[str, str], log: Path, on_line: OnLine) -> int:
+        mask = log_mask(self._inherited, executor.row)
+        return run_logged(executor, command, self.plan.matrix.root, env, mask, log, on_line)
+
+    def _pulled(self, executor: Container, log: Path, on_line: OnLine) -> str | None:
+        """The digest of its image."""
         engine, image = executor.engine, executor.row.image
-        digest = engine.digest(image)
-        if digest is None:
-            _check_room(executor, on_line)
-            pull = Command([engine.name, "pull", image])
-            if run_logged(executor, pull, self.plan.matrix.root, self._inherited, log, on_line):
-                last = log.read_text(encoding="utf-8").strip().splitlines()[-1]
-                fix = f"check `image`, that {engine.name} is running, and that you have logged in to a private registry"
-                raise Failure(f"cannot pull {image}: {last}\n  fix: {fix}")
-            digest = engine.digest(image)
-        return self._inherited | {IMAGE_DIGEST: digest or ""}
+        if digest := engine.digest(image):
+            return digest
+        _check_room(executor, on_line)
+        pull = Command([engine.name, "pull", image])
+        if self._run(executor, pull, self._inherited, log, on_line):
+            last = log.read_text(encoding="utf-8").strip().splitlines()[-1]
+            fix = f"check `image`, that {engine.name} is running, and that you have logged in to a private registry"
+            raise Failure(f"cannot pull {image}: {last}\n  fix: {fix}")
+        return engine.digest(image)
 
 
 def _require_image(row: Row) -> None:

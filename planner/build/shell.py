@@ -27,14 +27,14 @@ def open_shell(session: Session, build: Build, command: str | None, *, reset: bo
 
     executor, python = session.executor(row), build.python or row.libtorch_python
     assert python
-    env = session.prepare(executor, session.log(f"{build.id}-shell"), say)
     step = [executor.python(python), "recipes/_steps", "shell", "--", row.folder, str(executor.seen(workspace.folder))]
     shell = executor.run([[*step, command or ""]], Access(gpus=True, keyboard=True))
-    say(f"the source tree is {workspace.source}")
-    # Ctrl-C is for what runs in the shell.
-    interrupt = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        with executor.watched():
-            return subprocess.call(shell.argv, cwd=root, env={**env, **shell.env, "PYTHONDONTWRITEBYTECODE": "1"})
-    finally:
-        signal.signal(signal.SIGINT, interrupt)
+    with session.prepared(executor, session.log(f"{build.id}-shell"), say) as env:
+        say(f"the source tree is {workspace.source}")
+        # Ctrl-C is for what runs in the shell.
+        interrupt = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            with executor.watched():
+                return subprocess.call(shell.argv, cwd=root, env={**env, **shell.env, "PYTHONDONTWRITEBYTECODE": "1"})
+        finally:
+            signal.signal(signal.SIGINT, interrupt)

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import extension, shell
+from . import credentials, extension, shell
 from .cache import time_limit_marker
 from .conda_package import prepare as conda_prepare
 from .conda_package.output import install_output
@@ -27,6 +27,8 @@ from .testing.emulation import emulate
 from .testing.installed import run_test
 
 EXIT_TIME_LIMIT = 75
+_PREPARING = ("system", "install", "conda-prepare")
+"""The steps that run none of the source, and that another follows."""
 
 
 def _allow_long_commands() -> None:
@@ -59,11 +61,27 @@ def _reporting() -> Iterator[None]:
         sys.exit(EXIT_TIME_LIMIT)
 
 
-def _load(folder: Path) -> RowFile:
+def _load(folder: Path, step: str) -> RowFile:
     """Read a row, and set the variables whose values no rendered file may hold."""
     row = RowFile.read(folder)
-    os.environ.update({name: os.environ[source] for name, source in row.env_from_host.items() if source in os.environ})
+    # conda-build would write to a script any variable that it had to pass on.
+    given = {**_variables_above(), **os.environ} if step == "conda" and row.env_from_host else os.environ
+    asked_for = {name: given[source] for name, source in row.env_from_host.items() if source in given}
+    credentials.take([*row.env_names, *row.env_from_host], keep_for_next_step=step in _PREPARING)
+    os.environ.update(asked_for)
     return row
+
+
+def _variables_above() -> dict[str, str]:
+    """Those of the processes that started this one. The nearest wins."""
+    found: dict[str, str] = {}
+    process = os.getppid()
+    with suppress(OSError):
+        while process:
+            entries = os.fsdecode(Path(f"/proc/{process}/environ").read_bytes()).split("\0")
+            found = {**dict(entry.partition("=")[::2] for entry in entries), **found}
+            process = int(Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    return found
 
 
 def _build(row: RowFile, out_dir: Path) -> Path:
@@ -141,6 +159,11 @@ def _conda_prepare_step(row: RowFile, tag: str, work: str, out: str) -> None:
     conda_prepare.prepare(row, tag, Path(work), Path(out))
 
 
+def _conda_tool_step(row: RowFile, command: str) -> None:
+    """Run the shell command that builds the conda recipe, without the credentials."""
+    sys.exit(subprocess.call(["sh", "-c", command]))
+
+
 def _conda_step(row: RowFile, name: str) -> None:
     """Install one output of the conda recipe into $PREFIX."""
     install_output(row, name)
@@ -168,6 +191,7 @@ _STEPS: dict[str, Callable[..., None]] = {
     "test": _test_step,
     "emulate": _emulate_step,
     "conda-prepare": _conda_prepare_step,
+    "conda-tool": _conda_tool_step,
     "conda": _conda_step,
     "shell": _shell_step,
     "rebuild": _rebuild_step,
@@ -183,6 +207,7 @@ def main() -> None:
         for parameter in inspect.signature(step).parameters:
             step_parser.add_argument(parameter)
     arguments = vars(parser.parse_args())
-    step, row = _STEPS[arguments.pop("step")], _load(Path(arguments.pop("row")))
+    name = arguments.pop("step")
+    row = _load(Path(arguments.pop("row")), name)
     with _reporting():
-        step(row, **arguments)
+        _STEPS[name](row, **arguments)

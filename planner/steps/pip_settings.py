@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 
+from . import credentials
 from .process import capture
 
 _SECTIONS = ("global", "download", "install", ":env:")
@@ -13,7 +14,7 @@ _SECTIONS = ("global", "download", "install", ":env:")
 
 def pip_settings() -> dict[str, str]:
     """Each setting by its name, such as `index-url`. The values of a list are parted by spaces."""
-    listed = capture(sys.executable, "-m", "pip", "config", "list").stdout
+    listed = capture(sys.executable, "-m", "pip", "config", "list", env=credentials.of_pip()).stdout
     given = dict(line.split("=", 1) for line in listed.splitlines() if "=" in line)
     settings = {}
     for section in _SECTIONS:

@@ -17,26 +17,30 @@ from .problems import Problem, StepError, TimeLimitReached, say
 GRACE_SECONDS = 20
 
 
-def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None, input: str = "") -> None:
     """Run a program with `env` added, its output going to the log. `PLAN_DEADLINE` (Unix time) interrupts it."""
     shown = shlex.join(map(str, command))
     say(f"+ {shown}")
     try:
         process = subprocess.Popen(
-            command, cwd=cwd, env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL, start_new_session=True
+            command,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.PIPE if input else subprocess.DEVNULL,
+            start_new_session=True,
         )
     except FileNotFoundError:
         fix = "add it to `system-packages`, or use an image that has it"
         raise StepError(Problem("tool-missing", f"the builder has no `{command[0]}`", fix)) from None
     try:
-        code = process.wait(_seconds_left())
+        process.communicate(input.encode(), _seconds_left())
     except subprocess.TimeoutExpired:
         raise TimeLimitReached from None
     finally:
         if process.poll() is None:
             _stop(process)
-    if code:
-        raise subprocess.CalledProcessError(code, shown)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, shown)
 
 
 def _seconds_left() -> float | None:

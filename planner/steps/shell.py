@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import extension
+from . import credentials, extension
 from .cache import cache_folder
 from .environment import preflight
 from .problems import StepError, say
@@ -53,7 +53,7 @@ def open_shell(row: RowFile, workspace: Workspace, command: str) -> int:
         # Ctrl-C is for what runs in the shell.
         signal.signal(signal.SIGINT, lambda *_: None)
         arguments = ["-c", command] if command else ["--norc"]
-        env = {**os.environ, **git.GIT_ENV, **env, "PS1": f"({row.package}) \\W\\$ "}
+        env = {**os.environ, **credentials.of_pip(), **git.GIT_ENV, **env, "PS1": f"({row.package}) \\W\\$ "}
         return subprocess.call(["bash", *arguments], cwd=folder, env=env)
 
 

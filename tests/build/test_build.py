@@ -1,6 +1,7 @@
 """How `plan build` orders, skips, stops and reports. tests/rig builds with a real compiler."""
 
 import json
+import re
 import shutil
 import sys
 import zipfile
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from planner.build.environment import inherited
-from tests.mock_rocm import package
+from tests.mock_rocm import package, torch_index
 from tests.render.consumers import output
 from tests.sources import commit, folder, git
 
@@ -86,7 +87,7 @@ def test_a_dry_run_changes_nothing_and_shows_no_password(write, cli, monkeypatch
         f"# pytorch-{ROW}-cp312-conda",
         f"# saxpy-{ROW}-cp312-conda",
     ]
-    assert "--env=PLAN_TORCH_PASSWORD" in result.out and "hunter2" not in result.out
+    assert "--env=PLAN_SEALED" in result.out and "hunter2" not in result.out
     assert sorted(path.name for path in Path().iterdir()) == ["matrix.toml", "saxpy"]
 
 
@@ -184,3 +185,15 @@ def test_a_submodule_that_cannot_be_fetched_is_named(project, cli, tmp_path, tmp
     result = cli("build", "--host", "--keep-going")
     assert statuses(result) == {"ext": "failed", "other": "built"}
     assert result.code == 1 and "[submodule-fetch-failed]" in result.err and ": third party/glm\n" in result.err
+
+
+def test_a_repacked_libtorch_keeps_its_gpu_library_linked(project, cli, serve, tmp_path):
+    targets = "share/cmake/Caffe2/Caffe2Targets.cmake"
+    files = {f"torch/{targets}": 'INTERFACE_LINK_LIBRARIES "torch_hip;torch_cpu"'}
+    index = serve(torch_index(tmp_path / "index", files=files))
+    matrix = project("[packages.libtorch]\nrepack = true\n")
+    matrix.write_text(
+        re.sub(r'index = ".*"', f'index = "{index}"\ngpus = []', matrix.read_text()).replace("wheel", "zip")
+    )
+    with zipfile.ZipFile(cli("build", "--host").out.strip()) as archive:
+        assert b"--no-as-needed" in archive.read(f"libtorch/{targets}")

@@ -87,6 +87,12 @@ def test_a_compiled_torch_has_two_outputs_that_match_no_repack(cli, write, tool)
     assert matching(export, "pytorch", [f"{LABEL}_py313_0", f"{LABEL}_src_py313_0"]) == [f"{LABEL}_src_py313_0"]
 
 
+def test_conda_build_is_given_no_secret_to_write_into_its_script(cli, write, tool):
+    render(cli, write, "v0", f'{SAXPY}env.TOKEN = {{ from-env = "MY_TOKEN" }}')
+    (saxpy,) = outputs(tool, "saxpy").values()
+    assert "PLAN_CACHE" in saxpy["script_env"] and not {"TOKEN", "MY_TOKEN"} & set(saxpy["script_env"])
+
+
 def test_the_allowed_libraries_are_named_for_old_and_new_conda_builds(cli, write, tool):
     render(cli, write, "v0", SAXPY)
     (pytorch,) = outputs(tool, "pytorch").values()

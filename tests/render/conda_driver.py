@@ -16,6 +16,7 @@ for recipe in sys.argv[2:]:
             **{section: meta.get_value(f"requirements/{section}") for section in ("build", "host", "run")},
             "run_exports": meta.get_value("build/run_exports"),
             "lists": {key: value for key, value in meta.get_section("build").items() if key.endswith("list")},
+            "script_env": meta.get_value("build/script_env"),
             "source": next(iter(meta.get_section("source")), {}),
             "about": meta.get_section("about"),
             "extra": meta.get_section("extra"),

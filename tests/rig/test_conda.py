@@ -6,6 +6,7 @@ import stat
 import pytest
 from rattler import MatchSpec
 
+from planner.artifacts.package import read_package
 from planner.audit.checks import audit
 from tests.conftest import serving
 from tests.rig import conda
@@ -57,3 +58,8 @@ def test_it_installs_from_the_published_channel_and_computes(built, tool):
     checked(built.plan("publish", "--skip-audit", "wheelhouse"))
     prefix = conda.install_as_told(built, tool("pixi"), "saxpy")
     assert conda.run_python(built, prefix, USE) == ANSWER
+
+
+def test_the_package_says_which_source_it_is_from(built):
+    (wheel,) = built.root.glob("wheelhouse/*.whl")
+    assert read_package(built.package).record.revision == read_package(wheel).record.revision is not None

@@ -87,7 +87,7 @@ def test_extension_passes_its_test_and_no_password_is_written(built):
     result = built.plan("test")
     assert result.returncode == 0, result.stderr
     assert ANSWER in built.logs()
-    assert "PLAN_TORCH_PASSWORD=***" in built.logs()
+    assert "PATH=" in built.logs() and "PLAN_TORCH_PASSWORD=" not in built.logs()
     assert [path for path, content in snapshot(built.root).items() if b"s3cr3t" in content] == []
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping, Sequence
 
+from .. import credentials
 from ..package import archives
 from ..problems import Problem, StepError, say
 from ..process import run
@@ -28,15 +30,33 @@ WITHHELD = "Withheld-Dist"
 """The field of torch's METADATA, in a builder, for a requirement that only torch's own index can meet."""
 
 
-def pip(*arguments: str | Path, env: Mapping[str, str] | None = None, python: str | Path = sys.executable) -> None:
+# pip's variables and its command line can be read by the setup.py of each sdist that it builds.
+_PIP = "import json, runpy, sys; sys.argv[2:2] = json.load(sys.stdin); runpy.run_module('pip', run_name='__main__')"
+
+
+def pip(
+    *arguments: str | Path,
+    env: Mapping[str, str] | None = None,
+    python: str | Path = sys.executable,
+    links: Sequence[str] = (),
+) -> None:
+    """`links` are further pages of files. They and the indexes may hold passwords, so they go through a pipe."""
     settings = {
         "PIP_PROGRESS_BAR": "off",
         "PIP_NO_INPUT": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         # An old builder image has wheels for older releases alone, and cannot compile the newest.
         "PIP_PREFER_BINARY": "1",
+        **credentials.of_pip(),
+        **(env or {}),
     }
-    run(python, "-m", "pip", *arguments, env={**settings, **(env or {})})
+    options = [f"--find-links={url}" for url in links]
+    for name, option in credentials.PIP_LOCATIONS.items():
+        if name in settings:
+            options += [f"{option}={url}" for url in settings[name].split()]
+            settings[name] = " "  # pip takes an empty one for unset, and then adds what its files name.
+    start = ["-c", _PIP] if options else ["-m", "pip"]
+    run(python, *start, *arguments, env=settings, input=json.dumps(options) if options else "")
 
 
 def restore_pip() -> None:
@@ -47,7 +67,7 @@ def restore_pip() -> None:
 
 @contextmanager
 def only_index(index: str, wanted: str) -> Iterator[dict[str, str]]:
-    """pip's settings for getting `wanted` from this index alone, as variables, so that no command shows a password."""
+    """pip's settings for getting `wanted` from this index alone."""
     url = web.with_torch_credentials(index)
     try:
         # As find-links too, since some of AMD's wheels lie in a flat folder.
@@ -106,8 +126,8 @@ def requirements(row: RowFile, wanted: Iterable[str]) -> None:
     if others:
         with tempfile.TemporaryDirectory() as folder:
             constraints = Path(folder, "constraints.txt")
-            constraints.write_text("\n".join([row.torch_requirement, *_companion_links(row)]))
-            pip("install", "--no-compile", "--constraint", constraints, "--", *others)
+            constraints.write_text(row.torch_requirement)
+            pip("install", "--no-compile", "--constraint", constraints, "--", *others, links=_companion_links(row))
 
 
 def _is_plainly_met(line: str) -> bool:
@@ -128,7 +148,7 @@ def _companion_links(row: RowFile) -> list[str]:
     if row.torch_index_url is None:
         return []
     index = web.with_torch_credentials(row.torch_index_url)
-    return [f"--find-links {index}/{folder}" for folder in ("", "torchvision/", "torchaudio/")]
+    return [f"{index}/{folder}" for folder in ("", "torchvision/", "torchaudio/")]
 
 
 def triton(row: RowFile) -> None:

@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NoReturn, Sequence
 
+from .. import credentials
 from ..cache import digest
 from ..process import output, take_lock
 from ..row import RowFile, python_tag
@@ -50,10 +51,11 @@ def enter_for_repair(row: RowFile, wheel: Path) -> RowFile:
     Another build may have taken its turn since, and then the environment is made afresh.
     """
     if not _has_entered():
-        own, below = Venv(_claim(row, "build")), shared.for_building(row)
+        own = Venv(_claim(row, "build"))
         if _has_built(own.folder, wheel):
-            _start_again(own, below)
-        _enter(own.folder, below)
+            layers.keep_edits()
+            _start_again(own, shared.for_building(row))
+        _enter(own.folder, shared.for_building(row))
     row = _with_torchs_own_version(row)
     if not _has_built(Path(sys.prefix), wheel):
         install_wheels(row, needs.wheels(row))
@@ -127,6 +129,7 @@ def _enter(folder: Path, below: Sequence[Venv]) -> NoReturn:
 def _start_again(own: Venv, below: Sequence[Venv]) -> NoReturn:
     path = [*(str(each.python.parent) for each in (own, *below)), os.environ["PATH"]]
     os.environ.update({_ENTERED: str(own.folder), "VIRTUAL_ENV": str(own.folder), "PATH": os.pathsep.join(path)})
+    credentials.pass_on()
     os.execv(own.python, [str(own.python), *sys.argv])
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Mapping
 
-from . import backend
+from . import backend, credentials
 from .cache import cache_folder
 from .compile.session import compiling
 from .environment import bounds, install, preflight, toolchain
@@ -80,7 +80,7 @@ def prepared(row: RowFile, source: Path, provide: Provider | None = None) -> Ite
         toolchain.expose_libraries()
     preflight.run(row, source)
     for command in row.before_build:
-        run("sh", "-c", command, cwd=folder)
+        run("sh", "-c", command, cwd=folder, env=credentials.of_pip())
 
     with compiling(row, source, work_folder(source)) as launcher:
         env = {**launcher, "SETUPTOOLS_SCM_PRETEND_VERSION": row.version} if row.version else dict(launcher)

@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Iterable
 
-from ..environment.requirement import name_of, requirements_of
+from ..environment.requirement import extras_of, name_of, requirements_of
 from ..problems import Problem, StepError, say
 from ..process import output
 from ..row import RowFile
@@ -54,6 +54,12 @@ def check_dependencies(facts: RecipeFacts, row: RowFile, wheel: Path) -> None:
     if missing:
         cause = f"{row.package} requires {', '.join(missing)}, which its conda recipe lacks"
         raise StepError(Problem("conda-run-missing", cause, _fix(row, "conda-run", missing)))
+    with_extras = _applying(filter(extras_of, requirements_of(wheel))) if row.kind.is_extension else {}
+    if unsettled := [name for name in with_extras if facts.conda_name(name) not in ("", "pytorch", *facts.overridden)]:
+        cause = f"{row.package} requires extras of {', '.join(unsettled)}, and conda has no extras"
+        entries = json.dumps([f"{facts.conda_name(name)} {with_extras[name]}".strip() for name in unsettled])
+        fix = f"add conda-run = {entries} under [packages.{row.package}], with the packages that those extras bring"
+        raise StepError(Problem("conda-run-missing", cause, fix))
 
 
 def follow_recipe(facts: RecipeFacts, file: Path) -> None:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
+from .. import credentials
 from ..cache import cache_folder, digest
 from ..compile.session import compiling
 from ..environment import install, preflight, toolchain
@@ -86,7 +87,7 @@ def _build(row: RowFile, state: Path) -> None:
     if row.build_requires:
         install.pip("install", "--", *row.build_requires, python=python)
     for line in row.before_build:
-        run("sh", "-c", line, cwd=source, env=env)
+        run("sh", "-c", line, cwd=source, env={**env, **credentials.of_pip()})
     if not (state / "hipified").exists():
         # hipify edits in place, so a tree that it has half done is fetched again.
         key = (state / "key").rename(state / "key.pending")

@@ -61,6 +61,7 @@ def _tree(row: RowFile, *, any_python: bool = False) -> Iterator[_Tree]:
             wheel = torch_wheel(row)
             for part in (wheel, *kernel_wheels(row)):
                 unpack(part, root)
+            keep_hip_linked(root)
             yield _Tree(root, wheel.name, "sha256:" + web.sha256_of(wheel), [])
             return
         revision = fetch.built_revision(row)

@@ -19,6 +19,7 @@ from typing import Any, BinaryIO, Callable, Iterator
 from urllib.error import HTTPError
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from .. import credentials
 from ..problems import Problem, StepError
 
 _PUBLIC_DOMAINS = (".pytorch.org", ".amd.com", ".radeon.com")
@@ -49,7 +50,7 @@ def is_loopback(host: str) -> bool:
 
 def login_of(prefix: str) -> tuple[str, str]:
     """The user and the password in a pair of variables. A pasted one often ends in a newline."""
-    user, password = (os.environ.get(f"{prefix}_{part}", "").strip("\r\n") for part in ("USERNAME", "PASSWORD"))
+    user, password = (credentials.get(f"{prefix}_{part}").strip("\r\n") for part in ("USERNAME", "PASSWORD"))
     return user, password
 
 

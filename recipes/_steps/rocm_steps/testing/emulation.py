@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
+from .. import credentials
 from ..environment import toolchain, venvs
 from ..problems import StepError, say
 from ..process import run
@@ -116,7 +117,7 @@ def _run_on(emulator: Emulator, model: Path, command: list[str], seconds: float)
         argv, added = emulator.wrap(command, model, Path(state))
         inherited = {name: value for name, value in os.environ.items() if name not in _ABOUT_REAL_GPUS}
         # HIP adds each process's id to the file's name.
-        env = {**inherited, **added, **_LOG_LAUNCHES, "AMD_LOG_LEVEL_FILE": f"{state}/hip-log"}
+        env = {**inherited, **credentials.of_pip(), **added, **_LOG_LAUNCHES, "AMD_LOG_LEVEL_FILE": f"{state}/hip-log"}
         say(f"+ {shlex.join(argv)}")
         try:
             process = subprocess.Popen(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, start_new_session=True)

@@ -6,6 +6,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from .. import credentials
 from ..environment import venvs
 from ..process import run
 from ..row import RowFile
@@ -19,4 +20,4 @@ def run_test(row: RowFile, wheel: Path, command: str) -> None:
     """In an empty folder, so that the installed package is imported and not its source."""
     venvs.enter_for_testing(row, wheel)
     with tempfile.TemporaryDirectory() as folder:
-        run(*in_shell(row, command), cwd=Path(folder))
+        run(*in_shell(row, command), cwd=Path(folder), env=credentials.of_pip())
