@@ -23,6 +23,9 @@ ENVIRONMENTS = {
     "pixi": ["pixi"],
     "rattler-build": ["rattler-build"],
     "smithy": ["conda-smithy"],
+    # There is no build yet of the other programs that clang 23 runs for HIP.
+    "clang-23": ["clangxx=23"],
+    "clang-22": ["clangxx=22", "clang-tools=22", "lld=22", "llvm-tools=22"],
 }
 FOLDERS = [HOME / name / "bin" for name in ENVIRONMENTS]
 

@@ -8,11 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from planner.steps.compile import readings
+from tests.tools import HOME
 
 DRIVER = Path(__file__).with_name("driver.py")
 OFF = {"PLAN_COMPILE_CACHE_SIZE": "0"}
 STOPPED = 75
 """The exit code with which a command tells the driver to act as at the time limit."""
+HIP_PRELUDE = """
+#define __global__ __attribute__((global))
+#define __device__ __attribute__((device))
+struct dim3 { unsigned x, y, z; };
+extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, struct ihipStream_t *);
+"""
+"""All that a kernel needs of HIP's headers, which would take seconds for each pass."""
 
 
 def _compiles(log):
@@ -40,6 +48,8 @@ class Compile:
 class Workbench:
     """With this machine's GCC. The folder `rocm` only lets the launcher start."""
 
+    path = os.environ["PATH"]
+
     def __init__(self, root, folder="work"):
         self.root, self.source, self.cache = root, root / folder / "source", root / "cache"
         self.source.mkdir(parents=True)
@@ -66,7 +76,7 @@ class Workbench:
         return subprocess.Popen(
             [python, "-B", DRIVER, command],
             cwd=self.source,
-            env={"PATH": os.environ["PATH"], **own, **dict(env)},
+            env={"PATH": self.path, **own, **dict(env)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -82,3 +92,22 @@ class Workbench:
         code, log = self.attempt(command, **options)
         assert code == 0, log
         return Compile(log)
+
+    def agrees_with_the_compiler(self, command, env=(), **options):
+        objects = {path: path.read_bytes() for path in self.source.glob("*.o")}
+        self.run(command, env={**dict(env), **OFF}, **options)
+        return objects and objects == {path: path.read_bytes() for path in self.source.glob("*.o")}
+
+    def headers(self):
+        return sorted(self.cache.glob("precompiled/*/*.pch"))
+
+    def list_sources(self, *names):
+        """The command with which setuptools tells the launcher of these."""
+        self.write({"setup.py": f"from setuptools import *\nsetup(name='a', ext_modules=[Extension('a', {[*names]})])"})
+        return f"{sys.executable} setup.py --name"
+
+
+class ClangWorkbench(Workbench):
+    """With conda-forge's clang 23 as `clang++`."""
+
+    path = f"{HOME}/clang-23/bin:{HOME}/clang-22/bin:{Workbench.path}"

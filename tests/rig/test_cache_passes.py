@@ -9,19 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.compile.workbench import DRIVER, OFF, Workbench
+from tests.compile.workbench import DRIVER, HIP_PRELUDE, OFF, Workbench
 from tests.rig.torch_headers import FLAGS, torch_folder
 
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 PYTHON_HEADERS = "-I$($PYTHON -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')"
 COMPILE = f"hipcc -nogpuinc -fPIC -Iinclude {PYTHON_HEADERS} -c kernel.hip -o kernel.o"
 ONE, TWO = "--offload-arch=gfx90a", "--offload-arch=gfx90a --offload-arch=gfx1100"
-PRELUDE = """
-#define __global__ __attribute__((global))
-#define __device__ __attribute__((device))
-struct dim3 { unsigned x, y, z; };
-extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, struct ihipStream_t *);
-"""
 KERNEL = """
 #include "value.h"
 #include <torch/value.h>
@@ -44,23 +38,20 @@ class RigWorkbench(Workbench):
         result = self.rig.run(python, "-B", DRIVER, command, mounts=self.mounts, env=env, cwd=self.source)
         return result.returncode, result.stdout + result.stderr
 
-    def agrees_with_the_compiler(self, command, env=(), python="cp313"):
-        objects = {path: path.read_bytes() for path in self.source.glob("*.o")}
-        self.run(command, env={**dict(env), **OFF}, python=python)
-        return objects and objects == {path: path.read_bytes() for path in self.source.glob("*.o")}
-
 
 @pytest.fixture
 def bench(rig, tmp_path):
     made = RigWorkbench(rig, tmp_path)
-    made.write({"kernel.hip": PRELUDE + "__global__ void kernel(int *x) { int idle; *x = 1; }\n"})
+    made.write({"kernel.hip": HIP_PRELUDE + "__global__ void kernel(int *x) { int idle; *x = 1; }\n"})
     return made
 
 
 def test_cache_misses_for_each_kind_of_input_and_agrees_with_the_compiler(bench):
     generator = random.Random(13)
     torch = "../../site/torch/value.h"
-    bench.write({"kernel.hip": PRELUDE + KERNEL, "include/value.h": "#define VALUE 3\n", torch: "#define TORCH 0\n"})
+    bench.write(
+        {"kernel.hip": HIP_PRELUDE + KERNEL, "include/value.h": "#define VALUE 3\n", torch: "#define TORCH 0\n"}
+    )
     bench.write({"../../site/torch/__init__.py": ""})
     bitcode = bench.root / "bitcode"
     shutil.copytree(next(bench.rig.root.glob("usr/lib/llvm-*/lib/clang/*/amdgcn/bitcode")), bitcode)
@@ -78,7 +69,7 @@ def test_cache_misses_for_each_kind_of_input_and_agrees_with_the_compiler(bench)
 
     both = ["gfx90a", "host"]
     changes = {
-        "source": (lambda n: bench.write({"kernel.hip": f"{PRELUDE}{KERNEL}__device__ int more = {n};\n"}), both),
+        "source": (lambda n: bench.write({"kernel.hip": f"{HIP_PRELUDE}{KERNEL}__device__ int more = {n};\n"}), both),
         "header": (lambda n: bench.write({"include/value.h": f"#define VALUE {n}\n"}), both),
         "torch": (lambda n: bench.write({torch: f"#define TORCH {n}\n"}), both),
         "macro": (lambda n: flags.extend(["-UMACRO", f"-DMACRO={n}"]), both),
@@ -109,7 +100,7 @@ def test_cache_compiles_only_the_device_code_of_a_further_gpu(bench):
 
 def test_cache_hits_on_another_date_unless_the_file_uses_it(bench):
     """rattler-build sets the date to that of each run."""
-    bench.write({"dated.hip": f"{PRELUDE}__device__ char date[] = __DATE__;\n"})
+    bench.write({"dated.hip": f"{HIP_PRELUDE}__device__ char date[] = __DATE__;\n"})
     both = f"{COMPILE} {ONE} && hipcc -nogpuinc {ONE} -c dated.hip"
     log = bench.run(f"{both} && export SOURCE_DATE_EPOCH=1700000000 && {both}").log
     assert (log.count("kernel.hip: compiled gfx90a, host"), log.count("dated.hip: compiled gfx90a, host")) == (1, 2)
@@ -136,7 +127,7 @@ def test_cache_gives_objects_that_link_together_in_any_folder(rig, tmp_path):
     libraries = []
     for folder, env in [("one", {}), ("an øther one", OFF)]:
         bench = RigWorkbench(rig, tmp_path, folder)
-        kernel = PRELUDE + "static __global__ void kernel(const char **x) { *x = __FILE__; }\n"
+        kernel = HIP_PRELUDE + "static __global__ void kernel(const char **x) { *x = __FILE__; }\n"
         bench.write({"a/kernel.hip": kernel, "b/kernel.hip": kernel, "c/kernel.hip": "int no_kernel;\n"})
         each = f'hipcc -nogpuinc -fPIC -g {ONE} -c "$PWD/$d/kernel.hip" -o $d/kernel.o'
         bench.run(f"for d in a b c; do {each} || exit; done; c++ -shared ?/kernel.o -o all.so", env=env)
@@ -169,7 +160,7 @@ BOUND = {
 )
 def test_cache_shares_device_code_between_pythons_unless_it_depends_on_them(bench, names):
     cases = {name: (SHARED | BOUND)[name] for name in names}
-    bench.write({f"{name}.hip": f"#include <Python.h>\n{PRELUDE}{code}\n" for name, code in cases.items()})
+    bench.write({f"{name}.hip": f"#include <Python.h>\n{HIP_PRELUDE}{code}\n" for name, code in cases.items()})
     bench.write({"bound.h": BOUND["macro"]})
     flags = {"flag": "-DFROM_FLAG=PY_MINOR_VERSION"}
     compiler = f"hipcc -w -nogpuinc {PYTHON_HEADERS} -DPYBIND11_BUILD_ABI=1 {ONE}"
@@ -190,3 +181,36 @@ def test_cache_shares_the_device_code_of_a_file_with_torchs_bindings(bench, torc
     env = {"PYTHONPATH": folder.parent}
     assert bench.run(command, env=env, python="cp312").passes
     assert bench.run(command, env=env, python="cp313").passes == []
+
+
+USES_TORCH = """
+template <class T> __global__ void add(T *x) { x[threadIdx.x] += 1; }
+std::vector<at::Tensor> launch(at::Tensor x, std::optional<at::Tensor> y, std::vector<int64_t> sizes) {
+  TORCH_CHECK(y.has_value(), "no y for ", x.sizes());
+  sizes.push_back(3);
+  std::vector<at::Tensor> results;
+  results.push_back(at::empty(sizes, x.options()));
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "add", [&] { add<<<1, x.numel()>>>(x.data_ptr<scalar_t>()); });
+  return results;
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("torch", FLAGS)
+def test_cache_parses_torchs_headers_once_and_gives_the_same_objects(bench, torch):
+    folder = torch_folder(torch)
+    bench.mounts.append(folder)
+    includes = "#include <hip/hip_runtime.h>\n#include <torch/extension.h>\n"
+    openings = {"a.hip": includes, "b.hip": f"#define OWN 1\n{includes}", "c.hip": '#include "c.h"\n'}
+    bench.write({name: opening + USES_TORCH for name, opening in openings.items()})
+    bench.write({"c.h": f"#ifndef OWN_H\n#define OWN_H\n{includes}at::Tensor declared();\n#endif\n"})
+    flags = [*FLAGS[torch], f"-I{folder}/include", f"-I{folder}/include/torch/csrc/api/include", PYTHON_HEADERS]
+    each = [f"hipcc {' '.join(flags)} -DTORCH_EXTENSION_NAME={name[0]} {ONE} -c {name}" for name in openings]
+    bench.list_sources(*openings)
+    command = " && ".join(["$PYTHON setup.py --name", *each])
+    env = {"PYTHONPATH": f"{folder.parent}:{bench.rig.site(torch)}"}
+    bench.mounts.append(bench.rig.site(torch))
+    assert "precompiled headers: used by 6 of 6 passes" in bench.run(command, env=env).log
+    assert len(bench.headers()) == 2
+    assert bench.agrees_with_the_compiler(command, env)

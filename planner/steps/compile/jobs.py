@@ -19,6 +19,7 @@ _CLANG_ACTIONS = ("-emit-obj", "-emit-llvm-bc", "-emit-llvm", "-S")
 # clang's, and then GCC's. Of those, the first overrides the others.
 _DEPFILE_OPTIONS = ("-dependency-file", "-MF", "-MD", "-MMD")
 EMBED_BUNDLE = "-fcuda-include-gpubinary"
+_MACRO_NAME = re.compile(r"#(?:define|undef) ([^ (]+)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,20 @@ class CompilerJob:
         return any(word.startswith("-debug-info-kind=") for word in self.argv)
 
     @property
+    def is_hip(self) -> bool:
+        return self.is_clang and self.argv[-3:-1] == ("-x", "hip")
+
+    @property
+    def source(self) -> str:
+        """For clang alone."""
+        return self.argv[-1]
+
+    @property
+    def macros(self) -> list[str]:
+        """The directives that clang's `-D` and `-U` stand for."""
+        return list(filter(None, map(_directive, self.argv, self.argv[1:])))
+
+    @property
     def output(self) -> Path:
         return Path(self.value("-o"))
 
@@ -68,10 +83,41 @@ class CompilerJob:
                 kept.append(word)
         return CompilerJob(tuple(kept))
 
+    def without_macros(self, names: Container[str]) -> CompilerJob:
+        directives = [*map(_directive, self.argv, self.argv[1:]), ""]
+        dropped = [macro_name(directive) in names for directive in directives]
+        return CompilerJob(tuple(word for word, *gone in zip(self.argv, dropped, [False, *dropped]) if not any(gone)))
+
+    def without_depfile(self) -> CompilerJob:
+        """For clang alone."""
+        return self.without(["-dependency-file", "-MT"])
+
+    def with_options(self, *options: str) -> CompilerJob:
+        """For clang alone, whose last three words name the language and the source."""
+        return CompilerJob((*self.argv[:-3], *options, *self.argv[-3:]))
+
+    def for_any_source(self) -> CompilerJob:
+        """clang with this job's flags and an empty source, and nothing to do yet."""
+        *words, _ = self.without_depfile().without(["-main-file-name", "-o", EMBED_BUNDLE]).argv
+        kept = [word for word in words if word not in _CLANG_ACTIONS and not word.startswith("-cuid=")]
+        return CompilerJob((*kept, os.devnull))
+
     def preprocessing(self) -> list[str]:
         """The command that prints the preprocessed source. It also writes the depfile, if the job would."""
         words = [word for word in self.without(["-o"]).argv if word not in _CLANG_ACTIONS]
-        return [*words, "-E", "-o", "-"]
+        # The directives show what the file opens with.
+        return [*words, *(["-dD", "-dI"] if self.is_hip else []), "-E", "-o", "-"]
+
+
+def _directive(option: str, value: str) -> str:
+    name, equals, body = value.partition("=")
+    return {"-D": f"#define {name} {body if equals else 1}", "-U": f"#undef {name}"}.get(option, "")
+
+
+def macro_name(directive: str) -> str:
+    """Empty unless it is a `#define` or an `#undef`."""
+    match = _MACRO_NAME.match(directive)
+    return match[1] if match else ""
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Iterator, Sequence
 
 from .files import InputFiles
 from .jobs import CompilerJob
-from .preprocessed import Uncacheable
-from .python_headers import preprocess_for_any_python
+from .preprocessed import Preprocessed, Uncacheable
+from .python_headers import read_for_any_python
 from .readings import Readings
 from .settings import LauncherSettings
 
@@ -42,17 +42,31 @@ class Keys:
         self._settings = settings
         self._temporary = re.compile(re.escape(str(scratch)) + "/[^,]*")
         self._readings = Readings(settings, self.files, scratch)
+        self._read: dict[CompilerJob, tuple[CompilerJob, Preprocessed]] = {}
 
     def of(self, jobs: Sequence[CompilerJob], *inputs: str) -> str:
-        """`inputs` are the keys of the passes whose outputs these jobs read."""
+        """`inputs` are the keys of the passes whose outputs these jobs read.
+
+        The text settles every macro and `__has_include`. The files add columns and comments, which warnings show.
+        """
         key = hashlib.sha256(" ".join(inputs).encode())
         for job in jobs:
-            key.update(self._program(job.argv[0]))
-            for word in self._flags(job):
-                key.update(word + b"\0")
+            key.update(self.of_tools(job).encode())
             if job.reads_source:
-                key.update(self._source(job, key.hexdigest()))
+                _, source = self.reading(job)
+                key.update(source.text_digest.encode() + b"".join(map(self.files.digest, source.files)))
         return key.hexdigest()
+
+    def of_tools(self, job: CompilerJob) -> str:
+        """The program, its flags, and the files that they name."""
+        return hashlib.sha256(b"\0".join([self._program(job.argv[0]), *self._flags(job)])).hexdigest()
+
+    def reading(self, job: CompilerJob) -> tuple[CompilerJob, Preprocessed]:
+        """The job whose preprocessed source stands for this one's, with that source."""
+        if job not in self._read:
+            read = partial(self._readings.read, tools=self.of_tools(job))
+            self._read[job] = read_for_any_python(job, self._settings, read) if job.is_device else (job, read(job))
+        return self._read[job]
 
     def _flags(self, job: CompilerJob) -> Iterator[bytes]:
         own_maps = tuple(f"-prefix-map={folder}={name}" for folder, name in self._settings.places.items())
@@ -69,12 +83,6 @@ class Keys:
             yield os.fsencode(option + equals + self._settings.portable(value))
             # Any word may name a file that the job reads, such as the device bitcode.
             yield self.files.digest(value)
-
-    def _source(self, job: CompilerJob, tools: str) -> bytes:
-        """The text settles every macro and `__has_include`. The files add columns and comments, which warnings show."""
-        read = partial(self._readings.read, tools=tools)
-        source = preprocess_for_any_python(job, self._settings, read) if job.is_device else read(job)
-        return source.text_digest.encode() + b"".join(map(self.files.digest, source.files))
 
     def _program(self, name: str) -> bytes:
         """By content, with its libraries: the pip SDK's compiler has another path and date in each environment."""

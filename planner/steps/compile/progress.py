@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
 from ..problems import say
+from . import sources
 from .settings import LauncherSettings
 
 HOST = "host"
@@ -30,6 +31,8 @@ class Pass(NamedTuple):
     name: str
     """A GPU target, `host`, or several of these with `+` between them for a file that was compiled whole."""
     cached: bool
+    precompiled: bool = False
+    """Whether it ran with a precompiled header."""
 
 
 def note_file(settings: LauncherSettings, source: str, passes: Sequence[Pass]) -> None:
@@ -41,15 +44,15 @@ def note_file(settings: LauncherSettings, source: str, passes: Sequence[Pass]) -
 @contextmanager
 def reporting(settings: LauncherSettings, source: Path) -> Iterator[None]:
     """Print a line for each file that a launcher finishes meanwhile, and the summary at the end."""
-    journal, total = settings.path("finished"), settings.path("total")
+    journal = settings.path("finished")
     journal.touch()
     files: list[list[Pass]] = []
     ended = threading.Event()
 
     def print_new() -> None:
         *lines, _unfinished = journal.read_text(encoding="ascii").split("\n")
-        expected = int(total.read_text() or 0) if total.exists() else 0
         for name, passes in map(json.loads, lines[len(files) :]):
+            expected = len(sources.listed(settings))
             files.append([Pass(*fields) for fields in passes])
             of = max(expected, len(files)) if expected else "?"
             say(f"progress: {len(files)}/{of} {_original(name, source)}: {_outcome(files[-1])}")
@@ -67,8 +70,10 @@ def reporting(settings: LauncherSettings, source: Path) -> Iterator[None]:
         follower.join()
         print_new()
         if files:
-            tally = _Tally.of([one for passes in files for one in passes])
-            say(f"{_SUMMARY}{tally if settings.size_limit else 'off'}")
+            everything = [one for passes in files for one in passes]
+            if quicker := sum(one.precompiled for one in everything):
+                say(f"precompiled headers: used by {quicker} of {sum(not one.cached for one in everything)} passes")
+            say(f"{_SUMMARY}{_Tally.of(everything) if settings.size_limit else 'off'}")
 
 
 def _original(name: str, source: Path) -> str:

@@ -43,19 +43,20 @@ def write_neutral_headers(settings: LauncherSettings) -> None:
     settings.path("python.cpp").write_text("".join(f"#include <{name}>\n" for name in _REPLACED))
 
 
-def preprocess_for_any_python(
+def read_for_any_python(
     job: CompilerJob, settings: LauncherSettings, preprocess: Callable[[CompilerJob], Preprocessed]
-) -> Preprocessed:
+) -> tuple[CompilerJob, Preprocessed]:
     """What stands for a device pass in its key. Debug information describes Python's types, so it is never shared."""
     if settings.python_headers in job.argv and not job.has_debug_info:
-        neutral = str(settings.path("neutral"))
+        folder = str(settings.path("neutral"))
         at = job.argv.index(settings.python_headers)
+        neutral = CompilerJob((*job.argv[:at], folder, job.argv[at - 1], *job.argv[at:]))
         with suppress(Uncacheable):
-            source = preprocess(CompilerJob((*job.argv[:at], neutral, job.argv[at - 1], *job.argv[at:])))
-            includes_python = any(name.startswith(neutral) for name in source.files)
+            source = preprocess(neutral)
+            includes_python = any(name.startswith(folder) for name in source.files)
             if not includes_python or not _uses_python(job, source, settings):
-                return source
-    return preprocess(job)
+                return neutral, source
+    return job, preprocess(job)
 
 
 def _uses_python(job: CompilerJob, source: Preprocessed, settings: LauncherSettings) -> bool:
@@ -77,7 +78,7 @@ def _declared_names(job: CompilerJob, settings: LauncherSettings) -> set[bytes]:
         probe = CompilerJob((*job.argv[:-1], str(settings.path("python.cpp"))))
         # Debian keeps pyconfig.h in a second folder of the same name.
         folder = f"/{Path(settings.python_headers).name}/"
-        stretches, _ = run_preprocessor(probe, "-dD")
+        stretches, _ = run_preprocessor(probe)
         texts = [stretch.text for stretch in stretches if folder in stretch.file]
         return b" ".join(_DECLARED.findall(b"".join(texts)))
 

@@ -12,13 +12,14 @@ import json
 import os
 import re
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Iterator
 
 from .files import InputFiles
 from .jobs import CompilerJob
+from .opening import Inclusion
 from .preprocessed import Preprocessed, preprocess
 from .settings import LauncherSettings
 from .store import Compiled, PassStore
@@ -65,6 +66,7 @@ class Readings:
             return None
         stored = json.loads(entry.output)
         source = Preprocessed(**stored["source"])
+        source = replace(source, opening=[Inclusion(*fields) for fields in source.opening])
         if self._state(source) != stored["state"]:
             return None
         if job.depfile:
@@ -75,7 +77,7 @@ class Readings:
         state = self._state(source)
         if state and self._is_settled(source):
             depfile = os.fsdecode(job.depfile.read_bytes()) if job.depfile else ""
-            stored = {"source": asdict(source), "state": state, "depfile": depfile}
+            stored = {"source": vars(source), "state": state, "depfile": depfile}
             self._store.put(key, Compiled(json.dumps(stored).encode(), b""))
 
     def _state(self, source: Preprocessed) -> str | None:
@@ -103,8 +105,7 @@ class Readings:
         if any(os.lstat(name).st_ctime_ns >= self._began for name in listed):
             return False
         for name in set(source.files) - self._settled:
-            path = Path(name)
-            if path.stat().st_ctime_ns >= self._began or _UNFORESEEABLE.search(path.read_bytes()):
+            if Path(name).stat().st_ctime_ns >= self._began or _UNFORESEEABLE.search(self._files.content(name)):
                 return False
             self._settled.add(name)
         return True

@@ -32,6 +32,9 @@ class PassStore:
     def _entry(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key[2:]}.zip"
 
+    def has(self, key: str) -> bool:
+        return self._entry(key).is_file()
+
     def get(self, key: str) -> Compiled | None:
         """An entry is a zip, whose checksums expose one that a full disk or a power cut has damaged."""
         try:
@@ -69,8 +72,11 @@ class PassStore:
                 with suppress(OSError):
                     path.unlink()
 
-    def trim(self, limit: int) -> None:
-        """Keep the entries that were used last and fit in `limit` bytes. What killed builds left goes too."""
+    def trim(self, limit: int) -> int:
+        """Keep the entries that were used last and fit in `limit` bytes, and give their size.
+
+        What killed builds left goes too.
+        """
         entries = []
         for path in self.folder.glob("*/*"):
             with suppress(OSError):
@@ -79,9 +85,10 @@ class PassStore:
                     entries.append((status.st_mtime_ns, status.st_size, path))
                 elif time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS:
                     path.unlink()
-        kept = 0
+        total = 0
         for _, size, path in sorted(entries, reverse=True):
-            kept += size
-            if kept > limit:
+            total += size
+            if total > limit:
                 with suppress(OSError):
                     path.unlink()
+        return min(total, limit)
