@@ -80,8 +80,7 @@ def progress(title: str, verbose: bool) -> Iterator[Callable[[str], None]]:
             if line.startswith(_BEFORE_SILENCE):
                 common.say(f"  {line}")
             compiled.read(line)
-            count = f"{compiled.done} of {compiled.total} files; " if compiled.total else ""
-            show(count + line)
+            show(compiled.status(line))
 
         yield on_line
 

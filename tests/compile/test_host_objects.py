@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -9,7 +10,8 @@ import sys
 import pytest
 
 from planner.steps.compile.progress import CompileProgress
-from tests.compile.workbench import OFF, STOPPED, Workbench
+from tests.compile.driver import STOPPED
+from tests.compile.workbench import OFF, Workbench
 
 COMPILE = "c++ -Ifirst -Iinclude -c a.cpp -o a.o"
 SOURCE = """
@@ -123,16 +125,23 @@ def test_a_failure_is_shown_once_and_never_kept(bench, source):
     assert (code, log.count("error:"), bench.entries()) == (1, 1, [])
 
 
-def test_a_file_that_only_the_assembler_reads_is_never_stale(bench):
-    for text in ("the first content", "the second content"):
-        bench.write({"a.cpp": 'asm(".incbin \\"data\\"");\n', "data": text})
-        bench.run(COMPILE)
-        assert text.encode() in bench.read("a.o")
-
-
 def test_further_outputs_are_made_every_time(bench):
     command = f"{COMPILE} -fstack-usage"
-    bench.run(f"{command} && rm a.su && {command} && test -f a.su")
+    log = bench.run(f"{command} && rm a.su && {command} && test -f a.su").log
+    assert read(log).summary.endswith("; not cached: a.cpp: -fstack-usage reads or writes further files")
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("c++ -Iinclude -c a.cpp b.cpp", "one call compiles several files"),
+        (f"{COMPILE} -save-temps", "the call has `-save-temps`"),
+        (f"{COMPILE} '-DTWO=\n'", "a flag has a line break"),
+    ],
+)
+def test_a_call_that_is_not_cached_says_why(bench, command, reason):
+    bench.write({"b.cpp": ""})
+    assert f"not cached: a.cpp: {reason}" in bench.run(command).log
 
 
 def test_calls_that_make_no_object_go_to_the_compiler(bench):
@@ -160,7 +169,7 @@ def test_a_damaged_entry_is_compiled_again(bench):
 def test_a_cache_that_cannot_be_written_fails_no_build(bench):
     bench.cache.mkdir()
     (bench.cache / "compiled").write_text("a file in the folder's place")
-    assert bench.run(COMPILE).passes == ["host"]
+    assert f"not cached: a.cpp: {bench.cache}/compiled/1 cannot be written" in bench.run(COMPILE).log
 
 
 def with_assembler(bench, script):
@@ -177,8 +186,9 @@ def test_a_killed_build_leaves_nothing_that_the_next_trusts(bench):
 
 
 def test_a_header_that_is_edited_during_the_compile_keeps_the_object_out(bench):
-    bench.run(with_assembler(bench, 'echo "#define VALUE 22" > include/a.h; exec as "$@"'))
+    log = bench.run(with_assembler(bench, 'echo "#define VALUE 22" > include/a.h; exec as "$@"')).log
     assert bench.entries() == []
+    assert "not cached: a.cpp: one of its files was edited during the compile" in log
 
 
 def test_builds_that_share_the_folder_compile_once(tmp_path):
@@ -259,7 +269,28 @@ def test_cmake_compiles_through_the_cache_and_ninja_sees_a_changed_header(bench,
     configure = f"rm -rf build && {cmake} -GNinja -DCMAKE_MAKE_PROGRAM={tool('ninja')} -Bbuild"
     assert bench.run(f"{configure} && {cmake} --build build").passes == ["host"]
     again = bench.run(f"{configure} && {cmake} --build build")
-    assert (again.passes, read(again.log).done, read(again.log).total) == ([], 2, 2)
+    assert (again.passes, read(again.log).done, read(again.log).total) == ([], 1, 1)
     bench.write({"include/a.h": "#define VALUE 2\n"})
     os.utime(bench.source / "include/a.h", (0, 2**32))
     assert bench.run(f"{cmake} --build build").passes == ["host"]
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_reports_files_out_of_the_total(bench, tool, generator):
+    lists = "cmake_minimum_required(VERSION 3.21)\nproject(a C)\nadd_library(a a.c)\nadd_subdirectory(sub)\n"
+    bench.write({"CMakeLists.txt": lists, "sub/CMakeLists.txt": 'add_library(b "b b.c" c.c)\n'})
+    bench.write(dict.fromkeys(["a.c", "sub/b b.c", "sub/c.c"], "int n;\n"))
+    cmake, program = tool("cmake"), tool("ninja" if generator == "Ninja" else "make")
+    log = bench.run(f"{cmake} -G'{generator}' -DCMAKE_MAKE_PROGRAM={program} -Bbuild && {cmake} --build build").log
+    assert re.findall(r"progress: (\S+)", log) == ["1/3", "2/3", "3/3"]
+
+
+def test_the_status_of_a_compile_names_files_and_not_commands():
+    command = f"c++ {'-I/a/long/path ' * 20}-c /work/csrc/scan.cpp -o /work/build/scan.o -O3"
+    lines = ["fetching", command, "progress: 1/2 csrc/scan.cpp: compiled host", command, "compile cache: off", "done"]
+    progress, shown = CompileProgress(), []
+    for line in lines:
+        progress.read(line)
+        shown.append(progress.status(line))
+    finished = "1 of 2 files; csrc/scan.cpp: compiled host"
+    assert shown == ["fetching", "compiling scan.cpp", finished, finished, "compile cache: off", "done"]

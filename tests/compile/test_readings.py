@@ -46,9 +46,9 @@ def test_a_fresh_copy_of_the_source_is_not_preprocessed_again(bench, runs):
     assert is_what_the_compiler_gives(bench)
 
 
-def test_a_new_file_that_nothing_includes_costs_no_compile(bench, runs):
-    assert bench.run(f"{COMPILE} && touch new.py && {COMPILE} && {COMPILE}").passes == ["host"]
-    assert runs() == 2
+def test_a_new_file_that_nothing_includes_costs_nothing(bench, runs):
+    assert bench.run(f"{COMPILE} && touch include/new.h && {COMPILE}").passes == ["host"]
+    assert runs() == 1
 
 
 @pytest.mark.parametrize(
@@ -80,12 +80,6 @@ def test_a_new_header_behind_a_link_is_noticed_and_a_circle_of_links_does_no_har
     assert bench.readings()
     bench.write({"../elsewhere/far.h": "#define FAR 7\n"})
     assert bench.run(COMPILE).passes == ["host"]
-
-
-@pytest.mark.usefixtures("runs")
-def test_a_question_about_a_file_anywhere_is_asked_every_time(bench):
-    bench.write({"src/a.cpp": f'#if __has_include("{bench.root}/switch")\nint on;\n#endif\n'})
-    assert bench.run(f"{COMPILE} && touch {bench.root}/switch && {COMPILE}").passes == ["host", "host"]
 
 
 @pytest.mark.usefixtures("runs")

@@ -6,14 +6,13 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 from planner.steps.compile import readings
 from tests.tools import HOME
 
 DRIVER = Path(__file__).with_name("driver.py")
 OFF = {"PLAN_COMPILE_CACHE_SIZE": "0"}
-STOPPED = 75
-"""The exit code with which a command tells the driver to act as at the time limit."""
 HIP_PRELUDE = """
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
@@ -48,7 +47,7 @@ class Compile:
 class Workbench:
     """With this machine's GCC. The folder `rocm` only lets the launcher start."""
 
-    path = os.environ["PATH"]
+    env = MappingProxyType({"PATH": os.environ["PATH"]})
 
     def __init__(self, root, folder="work"):
         self.root, self.source, self.cache = root, root / folder / "source", root / "cache"
@@ -76,7 +75,7 @@ class Workbench:
         return subprocess.Popen(
             [python, "-B", DRIVER, command],
             cwd=self.source,
-            env={"PATH": self.path, **own, **dict(env)},
+            env={**self.env, **own, **dict(env)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -108,6 +107,9 @@ class Workbench:
 
 
 class ClangWorkbench(Workbench):
-    """With conda-forge's clang 23 as `clang++`."""
+    """With conda-forge's clang 23 as `clang++`, and its clang 22 as `$CXX`."""
 
-    path = f"{HOME}/clang-23/bin:{HOME}/clang-22/bin:{Workbench.path}"
+    env = MappingProxyType(
+        {"PATH": f"{HOME}/clang-23/bin:{HOME}/clang-22/bin:{os.environ['PATH']}", "CXX": "clang++-22"}
+    )
+    pythons = (sys.executable, f"{HOME}/oldest-python/bin/python")

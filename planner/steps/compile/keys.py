@@ -13,10 +13,11 @@ from typing import Iterator, Sequence
 
 from .files import InputFiles
 from .jobs import CompilerJob
-from .preprocessed import Preprocessed, Uncacheable
+from .preprocessed import Preprocessed
 from .python_headers import read_for_any_python
 from .readings import Readings
 from .settings import LauncherSettings
+from .uncacheable import Uncacheable, check_flag
 
 # Search paths only decide which headers are read, and those are in the key. So another Python's paths still hit.
 _SEARCH_PATHS = ("-I", "-iquote", "-isystem", "-idirafter", "-internal-isystem", "-internal-externc-isystem")
@@ -25,13 +26,6 @@ _BUNDLER_OUTPUT = "-output="
 # The date reaches an object only through macros such as `__DATE__`, which the preprocessed text holds.
 _DATE = "-source-date-epoch"
 _FOR_DEBUG_INFO = ("-fdebug-compilation-dir=", "-fcoverage-compilation-dir=", "-fdebug-prefix-map=")
-# With these, a compile writes further files, or reads some that neither its flags nor its preprocessed text name.
-_UNCACHEABLE = re.compile(
-    r"--?coverage|-(ftest-coverage|fprofile-|fauto-profile|fbranch-probabilities|fcoverage-mapping|gsplit-dwarf"
-    r"|split-dwarf|ftime-trace|fstack-usage|stack-usage-file|fcallgraph-info|fdump-|fopt-info|fsave-optimization-record"
-    r"|opt-record-file|serialize-diagnostic-file|fmodules|fmodule-file|include-pch|fplugin|frecord-gcc-switches"
-    r"|record-command-line|aux-info)"
-)
 
 
 class Keys:
@@ -59,7 +53,8 @@ class Keys:
 
     def of_tools(self, job: CompilerJob) -> str:
         """The program, its flags, and the files that they name."""
-        return hashlib.sha256(b"\0".join([self._program(job.argv[0]), *self._flags(job)])).hexdigest()
+        programs = map(self._program, [job.argv[0], *job.helpers])
+        return hashlib.sha256(b"\0".join([*programs, *self._flags(job)])).hexdigest()
 
     def reading(self, job: CompilerJob) -> tuple[CompilerJob, Preprocessed]:
         """The job whose preprocessed source stands for this one's, with that source."""
@@ -72,8 +67,7 @@ class Keys:
         own_maps = tuple(f"-prefix-map={folder}={name}" for folder, name in self._settings.places.items())
         has_debug_info = self._settings.debug_info or job.has_debug_info
         for word in job.without({*_SEARCH_PATHS, *_OUTPUTS, _DATE}).argv[1:]:
-            if _UNCACHEABLE.match(word):
-                raise Uncacheable
+            check_flag(word)
             if word.endswith(own_maps) or word.startswith(_BUNDLER_OUTPUT):
                 continue
             if word.startswith(_FOR_DEBUG_INFO) and not has_debug_info:
@@ -88,7 +82,7 @@ class Keys:
         """By content, with its libraries: the pip SDK's compiler has another path and date in each environment."""
         path = shutil.which(name)
         if path is None:
-            raise Uncacheable
+            raise Uncacheable(f"{name} is not on PATH")
 
         def find() -> bytes:
             listed = subprocess.run(["ldd", os.path.realpath(path)], capture_output=True).stdout

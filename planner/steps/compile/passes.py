@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Sequence
 
 from . import fatbin
-from .jobs import EMBED_BUNDLE, CompilerJob, DriverListing, Split, list_jobs, split
+from .jobs import EMBED_BUNDLE, CompilerJob, DriverListing, list_jobs
 from .keys import Keys
 from .precompiled import Precompiled, Precompiler
-from .preprocessed import Uncacheable
 from .progress import HOST, Pass
 from .settings import LauncherSettings
+from .splitting import Split, split
 from .store import Compiled, PassStore
 
 
@@ -24,12 +24,11 @@ def compile_cached(command: Sequence[str], output: Path, settings: LauncherSetti
     """Write `output` as `command` would. A compiler that fails raises `CalledProcessError`."""
     with tempfile.TemporaryDirectory(dir=settings.folder, prefix="scratch-") as scratch:
         listing = list_jobs(command, Path(scratch))
-        if listing is None:
-            raise Uncacheable
+        targets = [job.target for job in listing.jobs if job.is_device]
         compilation = _Compilation(settings, Path(scratch), output)
-        parts = split(listing.jobs)
+        parts = split(listing.jobs, Path(scratch))
         if parts is None:
-            return [compilation.whole(command, listing)]
+            return [compilation.whole("+".join([*targets, HOST]), command, listing)]
         _show(listing.warnings)
         return compilation.in_parts(parts, threads)
 
@@ -56,10 +55,9 @@ class _Compilation:
         self.precompiler = Precompiler(settings, self.keys, scratch)
         self.suits_headers = True
 
-    def whole(self, command: Sequence[str], listing: DriverListing) -> Pass:
-        targets = [job.value("-target-cpu") for job in listing.jobs if job.is_device]
+    def whole(self, name: str, command: Sequence[str], listing: DriverListing) -> Pass:
         key = self.keys.of(listing.jobs, listing.warnings.hex())
-        return self._restore_or_run(_Work("+".join([*targets, HOST]), key, [command], self.output))
+        return self._restore_or_run(_Work(name, key, [command], self.output))
 
     def in_parts(self, parts: Split, threads: int) -> list[Pass]:
         # The object with the placeholder stays out of `output`, where a build that was killed might trust it.
@@ -69,33 +67,24 @@ class _Compilation:
             # The launchers of other files need the same headers, and so each makes another meanwhile.
             list(pool.map(lambda work: work.header and work.header.make(wait=False), [*devices, host]))
             passes = list(pool.map(self._restore_or_run, devices))
-        bundle = self._bundle(parts, [work.key for work in devices])
-        return [*passes, self._host(host, parts.host, bundle)]
+        _run([job.argv for job in parts.bundling])
+        return [*passes, self._host(host, parts.host)]
 
     def _plan(self, jobs: Sequence[CompilerJob]) -> _Work:
-        name, key = jobs[0].value("-target-cpu") if jobs[0].is_device else HOST, self.keys.of(jobs)
+        name, key = jobs[0].target if jobs[0].is_device else HOST, self.keys.of(jobs)
         header = None if self.store.has(key) else self.precompiler.choose(jobs[0])
         return _Work(name, key, [job.argv for job in jobs], jobs[-1].output, header)
 
-    def _bundle(self, parts: Split, device_keys: Sequence[str]) -> bytes:
-        """The bundler only copies. A newer clang's linker wrapper generates the code here, which is worth keeping."""
-        bundle = Path(parts.host.value(EMBED_BUNDLE))
-        commands = [job.argv for job in parts.bundling]
-        if [job.program for job in parts.bundling] == ["clang-offload-bundler"]:
-            _run(commands)
-        else:
-            self._restore_or_run(_Work("bundle", self.keys.of(parts.bundling, *device_keys), commands, bundle))
-        return bundle.read_bytes()
-
-    def _host(self, work: _Work, job: CompilerJob, bundle: bytes) -> Pass:
+    def _host(self, work: _Work, job: CompilerJob) -> Pass:
         bundle_file = Path(job.value(EMBED_BUNDLE))
+        bundle = bundle_file.read_bytes()
         bundle_file.write_bytes(fatbin.PLACEHOLDER)
         done = self._restore_or_run(work)
         complete = fatbin.embed(work.output.read_bytes(), bundle)
         if complete is None:
             bundle_file.write_bytes(bundle)
             _run([job.argv])
-            return Pass(HOST, cached=False)
+            return Pass(HOST, cached=False, obstacle="its host object has a form that the cache does not know")
         _write(self.output, complete)
         return done
 
@@ -108,10 +97,17 @@ class _Compilation:
                 return Pass(work.name, cached=True)
             early = self._with_header(work)
             messages = _run(work.commands) if early is None else early + _run(work.commands[1:])
-            if self.keys.files.still_hold():
-                self.store.put(work.key, Compiled(work.output.read_bytes(), messages))
-                self.settings.path("stored").touch()
-            return Pass(work.name, cached=False, precompiled=early is not None)
+            obstacle = self._keep(work.key, Compiled(work.output.read_bytes(), messages))
+            return Pass(work.name, cached=False, precompiled=early is not None, obstacle=obstacle)
+
+    def _keep(self, key: str, compiled: Compiled) -> str:
+        """Gives the reason, if the pass cannot be stored."""
+        if not self.keys.files.still_hold():
+            return "one of its files was edited during the compile"
+        if not self.store.put(key, compiled):
+            return f"{self.store.folder} cannot be written"
+        self.settings.path("stored").touch()
+        return ""
 
     def _with_header(self, work: _Work) -> bytes | None:
         """Run the first command with its precompiled header, and give its messages. None if it has yet to run."""

@@ -20,13 +20,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from . import forecast, sources
+from . import forecast, sources, stretches
 from .header_store import HeaderStore, StoredHeader
 from .jobs import CompilerJob, macro_name
 from .keys import Keys
 from .opening import Inclusion
-from .preprocessed import Uncacheable, run_preprocessor, text_digest
+from .preprocessed import run_preprocessor, text_digest
 from .settings import LauncherSettings
+from .uncacheable import Uncacheable
 
 # Less text is parsed as quickly as a precompiled header is checked and loaded.
 _LEAST_SIZE = 2_000_000
@@ -181,7 +182,7 @@ class Precompiler:
         read, source = self._keys.reading(job)
         try:
             prefix.stored.write_source(prefix.text)
-            if text_digest(run_preprocessor(arranged(read))[0], self._settings) != source.text_digest:
+            if text_digest(stretches.split(run_preprocessor(arranged(read))[0]), self._settings) != source.text_digest:
                 return None
         except (OSError, Uncacheable):
             return None

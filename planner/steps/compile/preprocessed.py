@@ -4,23 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import subprocess
 from dataclasses import dataclass
 from typing import Sequence
 
-from . import opening, stretches
+from . import lookups, opening, stretches
 from .jobs import CompilerJob
+from .lookups import Lookups
 from .opening import Inclusion
 from .settings import LauncherSettings
 from .stretches import Stretch
-
-_SEARCH_PATH = re.compile(r"search starts here:\n(.*?)End of search list", re.DOTALL)
-_ABSENT_FOLDER = re.compile(r'ignoring nonexistent directory "(.*)"')
-
-
-class Uncacheable(Exception):
-    """The result cannot be told from the inputs that the cache sees, so the compiler must run as it was called."""
+from .uncacheable import Uncacheable, check_assembly
 
 
 @dataclass(frozen=True)
@@ -28,35 +22,30 @@ class Preprocessed:
     text_digest: str
     files: list[str]
     """The source and every header."""
-    search_path: list[str]
-    """With the folders that do not exist."""
+    lookups: Lookups
     opening: list[Inclusion]
     """Only that of a HIP file is looked at."""
 
 
 def preprocess(job: CompilerJob, settings: LauncherSettings) -> Preprocessed:
-    text, messages = run_preprocessor(job, "-v")
-    search = _SEARCH_PATH.search(os.fsdecode(messages))
-    if search is None:
-        raise Uncacheable
-    folders = [*_ABSENT_FOLDER.findall(search.string), *re.findall(r"(?m)^ (.*)", search[1])]
+    output, messages = run_preprocessor(job)
+    check_assembly(output)
+    text = stretches.split(output)
+    if not text:
+        raise Uncacheable("the preprocessor does not say which files it reads")
     # A name that only a `#line` gave is no file.
     files = dict.fromkeys([text[0].file, *(stretch.file for stretch in text if stretch.enters and stretch.is_file)])
     inclusions = list(opening.inclusions(text, settings)) if job.is_hip else []
-    return Preprocessed(text_digest(text, settings), list(files), folders, inclusions)
+    return Preprocessed(text_digest(text, settings), list(files), lookups.of_includes(job, text, messages), inclusions)
 
 
-def run_preprocessor(job: CompilerJob, *options: str) -> tuple[list[Stretch], bytes]:
+def run_preprocessor(job: CompilerJob) -> tuple[bytes, str]:
     """The text, and the messages in English."""
     env = {**os.environ, "LANGUAGE": "C"}
-    result = subprocess.run([*job.preprocessing(), *options], env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    # The assembler reads the files that these two directives name, and the preprocessor knows nothing of them.
-    if result.returncode or re.search(rb'\.inc(?:bin|lude)[ \t]*\\?"', result.stdout):
-        raise Uncacheable
-    text = list(stretches.split(result.stdout))
-    if not text:
-        raise Uncacheable
-    return text, result.stderr
+    result = subprocess.run([*job.preprocessing(), "-v"], env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    if result.returncode:
+        raise Uncacheable("the preprocessor fails by itself")
+    return result.stdout, os.fsdecode(result.stderr)
 
 
 def text_digest(text: Sequence[Stretch], settings: LauncherSettings) -> str:

@@ -2,9 +2,10 @@
 
     progress: 3/12 csrc/scan.hip: compiled gfx942, host
     progress: 4/12 csrc/bindings.cpp: from the cache
+    not cached: csrc/table.cpp: csrc/table.h has #embed
     compile cache: 9 of 14 passes came from the cache (device code 8 of 10, host code 1 of 4)
 
-The total is `?` where setuptools does not list the sources, as under CMake.
+The total is `?` where neither setuptools nor CMake lists the sources.
 """
 
 from __future__ import annotations
@@ -17,13 +18,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
+from ..cache import digest
 from ..problems import say
-from . import sources
+from . import cmake_graph, sources
 from .settings import LauncherSettings
 
 HOST = "host"
 WHOLE = "all targets+host"
 _SUMMARY = "compile cache: "
+_NOT_CACHED = "not cached: "
+_COMPILE_COMMAND = re.compile(r" -c (?:\S*/)?(\S+\.\w+) -o ")
 _COUNTS = re.compile(r"\(device code (\d+) of (\d+), host code (\d+) of (\d+)\)")
 
 
@@ -33,6 +37,20 @@ class Pass(NamedTuple):
     cached: bool
     precompiled: bool = False
     """Whether it ran with a precompiled header."""
+    obstacle: str = ""
+    """Why it could not be cached."""
+
+
+def count_cmake_objects(settings: LauncherSettings) -> None:
+    """The first launcher that runs in a build folder of CMake's notes how many objects that has to compile."""
+    build = cmake_graph.build_folder(Path.cwd())
+    if build:
+        settings.remembered(f"objects-{digest(str(build))}", lambda: b"%d" % cmake_graph.missing_objects(build))
+
+
+def _total(settings: LauncherSettings) -> int:
+    by_cmake = sum(int(count.read_bytes() or 0) for count in Path(settings.folder).glob("objects-*"))
+    return len(sources.listed(settings)) + by_cmake
 
 
 def note_file(settings: LauncherSettings, source: str, passes: Sequence[Pass]) -> None:
@@ -52,10 +70,12 @@ def reporting(settings: LauncherSettings, source: Path) -> Iterator[None]:
     def print_new() -> None:
         *lines, _unfinished = journal.read_text(encoding="ascii").split("\n")
         for name, passes in map(json.loads, lines[len(files) :]):
-            expected = len(sources.listed(settings))
+            expected, file = _total(settings), _original(name, source)
             files.append([Pass(*fields) for fields in passes])
             of = max(expected, len(files)) if expected else "?"
-            say(f"progress: {len(files)}/{of} {_original(name, source)}: {_outcome(files[-1])}")
+            say(f"progress: {len(files)}/{of} {file}: {_outcome(files[-1])}")
+            for obstacle in sorted({one.obstacle for one in files[-1]} - {""}):
+                say(f"{_NOT_CACHED}{file}: {obstacle}")
 
     def follow() -> None:
         while not ended.wait(0.5):
@@ -114,22 +134,35 @@ class CompileProgress:
 
     done: int = 0
     total: int | None = None
-    summary: str | None = None
-    """Such as "9 of 14 passes came from the cache (…)", or "off". It covers all the compiles that have ended."""
+    latest: str = ""
+    """What became of the file that was finished last, while a compile runs."""
+    _summary: str | None = None
     _tally: _Tally = field(default_factory=_Tally)
-    _counted_by_setuptools: bool = False
+    _not_cached: dict[str, None] = field(default_factory=dict)
 
     def read(self, line: str) -> None:
-        """ninja's own count serves where the launcher knows no total. Otherwise it covers only one library."""
         line = line.strip()
-        own = re.match(r"progress: (\d+)/(\d+) ", line)
-        count = own or (None if self._counted_by_setuptools else re.match(r"\[(\d+)/(\d+)\] ", line))
-        if own:
-            self._counted_by_setuptools = True
-        if count:
-            self.done, self.total = int(count[1]), int(count[2])
+        if count := re.match(r"progress: (\d+)/(\d+|\?) (.*)", line):
+            self.done, self.total, self.latest = int(count[1]), None if count[2] == "?" else int(count[2]), count[3]
+        elif line.startswith(_NOT_CACHED):
+            self._not_cached[line] = None
         elif line.startswith(_SUMMARY):
-            self.summary = self._with_earlier_compiles(line[len(_SUMMARY) :])
+            self.latest, self._summary = "", self._with_earlier_compiles(line[len(_SUMMARY) :])
+
+    def status(self, line: str) -> str:
+        """What to show for the log's latest line. In a compile, those are mostly commands too long to show."""
+        if self.latest:
+            return f"{self.done} of {self.total or '?'} files; {self.latest}"
+        source = _COMPILE_COMMAND.search(line)
+        return f"compiling {source[1]}" if source else line
+
+    @property
+    def summary(self) -> str | None:
+        """Such as "9 of 14 passes came from the cache (…)", or "off". It covers all the compiles that have ended."""
+        if not (self._summary and self._not_cached):
+            return self._summary
+        first, *others = self._not_cached
+        return f"{self._summary}; {first}" + (f" (and {len(others)} more in the log)" if others else "")
 
     def _with_earlier_compiles(self, summary: str) -> str:
         """One run of a conda recipe compiles for each Python."""

@@ -46,7 +46,8 @@ class PassStore:
             os.utime(self._entry(key))
         return found
 
-    def put(self, key: str, compiled: Compiled) -> None:
+    def put(self, key: str, compiled: Compiled) -> bool:
+        """Whether it could be written."""
         partial = self._entry(key).with_name(f"{uuid.uuid4().hex}.part")
         try:
             partial.parent.mkdir(parents=True, exist_ok=True)
@@ -57,6 +58,8 @@ class PassStore:
         except OSError:
             with suppress(OSError):
                 partial.unlink()
+            return False
+        return True
 
     @contextmanager
     def claimed(self, key: str) -> Iterator[None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from typing import Iterator, NamedTuple
+from typing import NamedTuple
 
 _LINE_MARKER = re.compile(rb'\n# (\d+) "(.*)"([ 1-4]*)(?=\n)')
 # What `-dD` and `-dI` add to the text, and the empty lines that stand for comments and other directives.
@@ -44,11 +44,10 @@ class Stretch(NamedTuple):
         return match.end() if match else 0
 
 
-def split(text: bytes) -> Iterator[Stretch]:
+def split(text: bytes) -> list[Stretch]:
     _, *parts = _LINE_MARKER.split(b"\n" + text)
     names = {quoted: _unescaped(quoted) for quoted in set(parts[1::4])}
-    for line, quoted, flags, body in zip(parts[0::4], parts[1::4], parts[2::4], parts[3::4]):
-        yield Stretch(names[quoted], int(line), flags, body)
+    return list(map(Stretch, map(names.__getitem__, parts[1::4]), map(int, parts[0::4]), parts[2::4], parts[3::4]))
 
 
 def _unescaped(name: bytes) -> str:

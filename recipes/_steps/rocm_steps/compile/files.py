@@ -7,6 +7,7 @@ import os
 import re
 import stat
 from pathlib import Path
+from typing import Sequence
 
 from .settings import LauncherSettings
 
@@ -17,35 +18,46 @@ _INCLUDED_BY_PATH = re.compile(rb'#include "(/.*)"\n')
 class InputFiles:
     def __init__(self, settings: LauncherSettings) -> None:
         self._settings = settings
+        self._contents: dict[str, bytes] = {}
         self._digests: dict[str, bytes] = {}
         self._versions: dict[str, tuple[int, int] | None] = {}
+
+    def content(self, name: str) -> bytes:
+        """Empty for a name that is no file's."""
+        if name not in self._contents:
+            self._versions[name] = _version(name)
+            self._contents[name] = Path(name).read_bytes() if self._versions[name] else b""
+        return self._contents[name]
 
     def digest(self, name: str) -> bytes:
         """Empty for a name that is no file's."""
         if name not in self._digests:
-            path = Path(name)
-            self._versions[name] = _version(path)
-            self._digests[name] = hashlib.sha256(self._content(path)).digest() if self._versions[name] else b""
+            content = self._portable(self.content(name))
+            self._digests[name] = hashlib.sha256(content).digest() if self._versions[name] else b""
         return self._digests[name]
+
+    def have_word(self, names: Sequence[str], word: str) -> bool:
+        literal = os.fsencode(word)
+        whole = re.compile(rb"(?<![\w$])%b(?![\w$])" % re.escape(literal))
+        return any(literal in content and whole.search(content) for content in map(self.content, names))
 
     def still_hold(self) -> bool:
         """False if a file was edited while the compiler ran, so that its output may belong to another key."""
-        return all(_version(Path(name)) == version for name, version in list(self._versions.items()))
+        return all(_version(name) == version for name, version in list(self._versions.items()))
 
-    def _content(self, path: Path) -> bytes:
+    def _portable(self, content: bytes) -> bytes:
         """Without the builder's folders in its includes, unless debug information will hold the file's checksum."""
 
         def portable(line: re.Match[bytes]) -> bytes:
             return b'#include "%b"\n' % os.fsencode(self._settings.portable(os.fsdecode(line[1])))
 
-        content = path.read_bytes()
         return content if self._settings.debug_info else _INCLUDED_BY_PATH.sub(portable, content)
 
 
-def _version(path: Path) -> tuple[int, int] | None:
+def _version(name: str) -> tuple[int, int] | None:
     """What changes whenever a file does."""
     try:
-        status = path.stat()
+        status = Path(name).stat()
     except OSError:
         return None
     return (status.st_size, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else None

@@ -13,12 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Container, Sequence
 
+from .uncacheable import Uncacheable
+
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 _GCC_FRONT_ENDS = ("cc1", "cc1plus")
 _CLANG_ACTIONS = ("-emit-obj", "-emit-llvm-bc", "-emit-llvm", "-S")
 # clang's, and then GCC's. Of those, the first overrides the others.
 _DEPFILE_OPTIONS = ("-dependency-file", "-MF", "-MD", "-MMD")
 EMBED_BUNDLE = "-fcuda-include-gpubinary"
+_MACRO_NAME = re.compile(r"#(?:define|undef) ([^ (]+)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,37 @@ class CompilerJob:
         return any(word.startswith("-debug-info-kind=") for word in self.argv)
 
     @property
+    def is_linker_wrapper(self) -> bool:
+        return self.program.startswith("clang-linker-wrapper")
+
+    @property
+    def is_hip(self) -> bool:
+        return self.is_clang and self.argv[-3:-1] == ("-x", "hip")
+
+    @property
+    def source(self) -> str:
+        """For clang alone."""
+        return self.argv[-1]
+
+    @property
+    def macros(self) -> list[str]:
+        """The directives that `-D` and `-U` stand for."""
+        return list(filter(None, map(_directive, self.argv, self.argv[1:])))
+
+    @property
+    def target(self) -> str:
+        """Of a device job."""
+        if "-target-cpu" not in self.argv:
+            raise Uncacheable(f"{self.value('-triple')} is no GPU that the cache knows")
+        return self.value("-target-cpu")
+
+    @property
+    def helpers(self) -> list[str]:
+        """The programs that this one runs in turn, from its own folder or else from PATH."""
+        beside = [Path(self.argv[0]).resolve().with_name(name) for name in ("clang", "ld.lld")]
+        return [str(path) if path.exists() else path.name for path in beside] if self.is_linker_wrapper else []
+
+    @property
     def output(self) -> Path:
         return Path(self.value("-o"))
 
@@ -68,10 +102,41 @@ class CompilerJob:
                 kept.append(word)
         return CompilerJob(tuple(kept))
 
+    def without_macros(self, names: Container[str]) -> CompilerJob:
+        directives = [*map(_directive, self.argv, self.argv[1:]), ""]
+        dropped = [macro_name(directive) in names for directive in directives]
+        return CompilerJob(tuple(word for word, *gone in zip(self.argv, dropped, [False, *dropped]) if not any(gone)))
+
+    def without_depfile(self) -> CompilerJob:
+        """For clang alone."""
+        return self.without(["-dependency-file", "-MT"])
+
+    def with_options(self, *options: str) -> CompilerJob:
+        """For clang alone, whose last three words name the language and the source."""
+        return CompilerJob((*self.argv[:-3], *options, *self.argv[-3:]))
+
+    def for_any_source(self) -> CompilerJob:
+        """clang with this job's flags and an empty source, and nothing to do yet."""
+        *words, _ = self.without_depfile().without(["-main-file-name", "-o", EMBED_BUNDLE]).argv
+        kept = [word for word in words if word not in _CLANG_ACTIONS and not word.startswith("-cuid=")]
+        return CompilerJob((*kept, os.devnull))
+
     def preprocessing(self) -> list[str]:
         """The command that prints the preprocessed source. It also writes the depfile, if the job would."""
         words = [word for word in self.without(["-o"]).argv if word not in _CLANG_ACTIONS]
-        return [*words, "-E", "-o", "-"]
+        # The directives show what a HIP file opens with, and which headers any file looks for.
+        return [*words, *(["-dD"] if self.is_hip else []), "-dI", "-E", "-o", "-"]
+
+
+def _directive(option: str, value: str) -> str:
+    name, equals, body = value.partition("=")
+    return {"-D": f"#define {name} {body if equals else 1}", "-U": f"#undef {name}"}.get(option, "")
+
+
+def macro_name(directive: str) -> str:
+    """Empty unless it is a `#define` or an `#undef`."""
+    match = _MACRO_NAME.match(directive)
+    return match[1] if match else ""
 
 
 @dataclass(frozen=True)
@@ -81,48 +146,26 @@ class DriverListing:
     """The driver's own, such as those of unused flags."""
 
 
-@dataclass(frozen=True)
-class Split:
-    """A HIP compile, taken apart."""
-
-    devices: list[list[CompilerJob]]
-    """For each target, the compile and then the link of its code object."""
-    bundling: list[CompilerJob]
-    host: CompilerJob
-
-
-def list_jobs(command: Sequence[str], scratch: Path) -> DriverListing | None:
-    """None unless the compiler is a GCC or a clang that accepts the command. Temporary files are named in `scratch`."""
-    env = {**os.environ, "TMPDIR": str(scratch)}
-    result = subprocess.run([*command, "-###"], env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    lines = result.stderr.splitlines(keepends=True)
-    jobs = [_parse(os.fsdecode(line)) for line in lines if line.startswith(b" ") and line.strip() != b"(in-process)"]
-    remarks = [line for line in lines if re.match(rb"\S+: (warning|error): ", line)]
+def list_jobs(command: Sequence[str], scratch: Path) -> DriverListing:
+    """Temporary files are named in `scratch`."""
+    result = ask([*command, "-###"], scratch)
+    jobs = parse(result.stderr)
+    remarks = [line for line in result.stderr.splitlines(keepends=True) if re.match(rb"\S+: (warning|error): ", line)]
     if result.returncode or any(b": error: " in line for line in remarks) or not any(job.reads_source for job in jobs):
-        return None
+        raise Uncacheable("the compiler does not list its jobs as GCC and clang do")
     return DriverListing(jobs, b"".join(remarks))
 
 
-def _parse(line: str) -> CompilerJob:
+def ask(command: Sequence[str], scratch: Path) -> subprocess.CompletedProcess[bytes]:
+    env = {**os.environ, "TMPDIR": str(scratch)}
+    return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+
+
+def parse(listing: bytes) -> list[CompilerJob]:
+    lines = [line for line in listing.splitlines() if line.startswith(b" ") and line.strip() != b"(in-process)"]
+    return [CompilerJob(_words(os.fsdecode(line))) for line in lines]
+
+
+def _words(line: str) -> tuple[str, ...]:
     """Under `-pipe`, GCC ends a line with a bar."""
-    words = [bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in _WORD.findall(line) if bare != "|"]
-    return CompilerJob(tuple(words))
-
-
-def split(jobs: Sequence[CompilerJob]) -> Split | None:
-    """None unless the last job writes a plain object, with the finished device code of the others embedded in it.
-
-    That rules out `-fgpu-rdc`, link-time optimisation of host code, and sanitizers, which note the bundle's size.
-    """
-    *rest, host = jobs
-    sanitized = any(word.startswith("-fsanitize=") for word in host.argv)
-    if EMBED_BUNDLE not in host.argv or "-emit-obj" not in host.argv or sanitized:
-        return None
-    devices: list[list[CompilerJob]] = []
-    while rest and rest[0].is_device:
-        devices.append([rest.pop(0)])
-        if rest and rest[0].program in ("lld", "ld.lld"):
-            devices[-1].append(rest.pop(0))
-    if not devices or not rest or any(job.reads_source for job in rest):
-        return None
-    return Split(devices, rest, host)
+    return tuple(bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in _WORD.findall(line) if bare != "|")

@@ -13,10 +13,11 @@ from typing import Iterator, Sequence
 
 from .files import InputFiles
 from .jobs import CompilerJob
-from .preprocessed import Uncacheable
-from .python_headers import preprocess_for_any_python
+from .preprocessed import Preprocessed
+from .python_headers import read_for_any_python
 from .readings import Readings
 from .settings import LauncherSettings
+from .uncacheable import Uncacheable, check_flag
 
 # Search paths only decide which headers are read, and those are in the key. So another Python's paths still hit.
 _SEARCH_PATHS = ("-I", "-iquote", "-isystem", "-idirafter", "-internal-isystem", "-internal-externc-isystem")
@@ -25,13 +26,6 @@ _BUNDLER_OUTPUT = "-output="
 # The date reaches an object only through macros such as `__DATE__`, which the preprocessed text holds.
 _DATE = "-source-date-epoch"
 _FOR_DEBUG_INFO = ("-fdebug-compilation-dir=", "-fcoverage-compilation-dir=", "-fdebug-prefix-map=")
-# With these, a compile writes further files, or reads some that neither its flags nor its preprocessed text name.
-_UNCACHEABLE = re.compile(
-    r"--?coverage|-(ftest-coverage|fprofile-|fauto-profile|fbranch-probabilities|fcoverage-mapping|gsplit-dwarf"
-    r"|split-dwarf|ftime-trace|fstack-usage|stack-usage-file|fcallgraph-info|fdump-|fopt-info|fsave-optimization-record"
-    r"|opt-record-file|serialize-diagnostic-file|fmodules|fmodule-file|include-pch|fplugin|frecord-gcc-switches"
-    r"|record-command-line|aux-info)"
-)
 
 
 class Keys:
@@ -42,24 +36,38 @@ class Keys:
         self._settings = settings
         self._temporary = re.compile(re.escape(str(scratch)) + "/[^,]*")
         self._readings = Readings(settings, self.files, scratch)
+        self._read: dict[CompilerJob, tuple[CompilerJob, Preprocessed]] = {}
 
     def of(self, jobs: Sequence[CompilerJob], *inputs: str) -> str:
-        """`inputs` are the keys of the passes whose outputs these jobs read."""
+        """`inputs` are the keys of the passes whose outputs these jobs read.
+
+        The text settles every macro and `__has_include`. The files add columns and comments, which warnings show.
+        """
         key = hashlib.sha256(" ".join(inputs).encode())
         for job in jobs:
-            key.update(self._program(job.argv[0]))
-            for word in self._flags(job):
-                key.update(word + b"\0")
+            key.update(self.of_tools(job).encode())
             if job.reads_source:
-                key.update(self._source(job, key.hexdigest()))
+                _, source = self.reading(job)
+                key.update(source.text_digest.encode() + b"".join(map(self.files.digest, source.files)))
         return key.hexdigest()
+
+    def of_tools(self, job: CompilerJob) -> str:
+        """The program, its flags, and the files that they name."""
+        programs = map(self._program, [job.argv[0], *job.helpers])
+        return hashlib.sha256(b"\0".join([*programs, *self._flags(job)])).hexdigest()
+
+    def reading(self, job: CompilerJob) -> tuple[CompilerJob, Preprocessed]:
+        """The job whose preprocessed source stands for this one's, with that source."""
+        if job not in self._read:
+            read = partial(self._readings.read, tools=self.of_tools(job))
+            self._read[job] = read_for_any_python(job, self._settings, read) if job.is_device else (job, read(job))
+        return self._read[job]
 
     def _flags(self, job: CompilerJob) -> Iterator[bytes]:
         own_maps = tuple(f"-prefix-map={folder}={name}" for folder, name in self._settings.places.items())
         has_debug_info = self._settings.debug_info or job.has_debug_info
         for word in job.without({*_SEARCH_PATHS, *_OUTPUTS, _DATE}).argv[1:]:
-            if _UNCACHEABLE.match(word):
-                raise Uncacheable
+            check_flag(word)
             if word.endswith(own_maps) or word.startswith(_BUNDLER_OUTPUT):
                 continue
             if word.startswith(_FOR_DEBUG_INFO) and not has_debug_info:
@@ -70,17 +78,11 @@ class Keys:
             # Any word may name a file that the job reads, such as the device bitcode.
             yield self.files.digest(value)
 
-    def _source(self, job: CompilerJob, tools: str) -> bytes:
-        """The text settles every macro and `__has_include`. The files add columns and comments, which warnings show."""
-        read = partial(self._readings.read, tools=tools)
-        source = preprocess_for_any_python(job, self._settings, read) if job.is_device else read(job)
-        return source.text_digest.encode() + b"".join(map(self.files.digest, source.files))
-
     def _program(self, name: str) -> bytes:
         """By content, with its libraries: the pip SDK's compiler has another path and date in each environment."""
         path = shutil.which(name)
         if path is None:
-            raise Uncacheable
+            raise Uncacheable(f"{name} is not on PATH")
 
         def find() -> bytes:
             listed = subprocess.run(["ldd", os.path.realpath(path)], capture_output=True).stdout

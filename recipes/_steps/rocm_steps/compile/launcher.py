@@ -8,7 +8,6 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Sequence
@@ -16,13 +15,14 @@ from typing import NoReturn, Sequence
 from ..problems import say
 from . import progress
 from .passes import compile_cached
-from .preprocessed import Uncacheable
 from .settings import LauncherSettings
+from .uncacheable import Uncacheable
 
 _SOURCE = re.compile(r"[^-].*\.(c|cc|cp|cpp|cxx|c\+\+|C|cu|hip)", re.DOTALL)
 _NAMES_A_FILE = ("-o", "-MF", "-MT", "-MQ", "-include", "-imacros")
-# Each makes something other than one object, or prints what the cache does not keep.
-_NOT_AN_OBJECT = re.compile(r"-(E|S|M|MM|MJ.*|v|###|fsyntax-only|-?save-temps.*|-help|-version)?")
+_NO_COMPILE = re.compile(r"-(E|S|M|MM|###|fsyntax-only|-help|-version)")
+# Each prints or writes what the cache does not keep, or reads its source from the standard input.
+_NOT_KEPT = re.compile(r"-(MJ.*|v|-?save-temps.*)?")
 # CMake's trials have random names, so they would only fill the cache.
 _CMAKE_TRIAL = re.compile(r"/CMakeFiles/(CMakeScratch|CMakeTmp|[^/]+/CompilerId)")
 _PARALLEL_TARGETS = re.compile(r"(?:-parallel-jobs|--offload-jobs)=([1-9]\d*)")
@@ -44,10 +44,12 @@ class Invocation:
         return Path(self.compiler).name == "hipcc" or names_hip or any(name.endswith(".hip") for name in self.sources)
 
     @property
-    def object(self) -> Path | None:
-        """The output, if the call compiles one source file to one object."""
-        if "-c" not in self.arguments or len(self.sources) != 1 or any(map(_NOT_AN_OBJECT.fullmatch, self.arguments)):
-            return None
+    def compiles(self) -> bool:
+        return "-c" in self.arguments and bool(self.sources) and not any(map(_NO_COMPILE.fullmatch, self.arguments))
+
+    @property
+    def object(self) -> Path:
+        """The output of a call that compiles one source file."""
         joined = [word[2:] for word in self.arguments if word.startswith("-o") and word.endswith(".o")]
         return Path(self.value("-o") or next(iter(joined), Path(self.sources[0]).stem + ".o"))
 
@@ -77,11 +79,11 @@ def main(folder: str) -> NoReturn:
     invocation = Invocation(compiler, arguments)
     command = [compiler, *arguments, *_reproducing_flags(invocation, settings)]
 
-    output = invocation.object
-    if output is None or _CMAKE_TRIAL.search(str(Path.cwd())):
+    if not invocation.compiles or _CMAKE_TRIAL.search(str(Path.cwd())):
         os.execvp(compiler, command)
+    progress.count_cmake_objects(settings)
     try:
-        passes = _compile(command, invocation, output, settings)
+        passes = _compile(command, invocation, settings)
     except subprocess.CalledProcessError as error:
         if error.returncode < 0:
             # In the words of clang's driver, which does not run here. The usual cause is a lack of memory.
@@ -91,17 +93,28 @@ def main(folder: str) -> NoReturn:
     sys.exit(0)
 
 
-def _compile(
-    command: Sequence[str], invocation: Invocation, output: Path, settings: LauncherSettings
-) -> list[progress.Pass]:
-    # The compiler's list of jobs has one on each line, and a device such as /dev/null cannot be read back.
-    listable = not any("\n" in word for word in command)
-    if settings.size_limit and listable and not output.is_char_device() and output.name != "-":
+def _compile(command: Sequence[str], invocation: Invocation, settings: LauncherSettings) -> list[progress.Pass]:
+    obstacle = ""
+    if settings.size_limit:
+        try:
+            _check_call(invocation)
+            return compile_cached(command, invocation.object, settings, invocation.threads)
         # Where a file cannot be read or written, the compiler either does without it or says best what is wrong.
-        with suppress(Uncacheable, OSError):
-            return compile_cached(command, output, settings, invocation.threads)
+        except (Uncacheable, OSError) as error:
+            obstacle = str(error)
     subprocess.run(command, check=True)
-    return [progress.Pass(progress.WHOLE if invocation.is_hip else progress.HOST, cached=False)]
+    return [progress.Pass(progress.WHOLE if invocation.is_hip else progress.HOST, cached=False, obstacle=obstacle)]
+
+
+def _check_call(invocation: Invocation) -> None:
+    if len(invocation.sources) > 1:
+        raise Uncacheable("one call compiles several files")
+    if flag := next(filter(_NOT_KEPT.fullmatch, invocation.arguments), None):
+        raise Uncacheable(f"the call has `{flag}`")
+    if invocation.object.is_char_device():
+        raise Uncacheable(f"{invocation.object} cannot be read back")
+    if any("\n" in word for word in invocation.arguments):
+        raise Uncacheable("a flag has a line break, and the compiler lists one job on each line")
 
 
 def _reproducing_flags(invocation: Invocation, settings: LauncherSettings) -> list[str]:
@@ -114,19 +127,19 @@ def _reproducing_flags(invocation: Invocation, settings: LauncherSettings) -> li
     if "-shared" in invocation.arguments and "-c" not in invocation.arguments and not settings.debug_info:
         flags.append("-Wl,--strip-debug")
     names_its_unit = any(word.startswith(("-cuid=", "-fuse-cuid=")) for word in invocation.arguments)
-    if invocation.is_hip and invocation.object and not names_its_unit:
-        unit = _unit_id(invocation, invocation.object, settings)
+    if invocation.is_hip and invocation.compiles and len(invocation.sources) == 1 and not names_its_unit:
+        unit = _unit_id(invocation, settings)
         flags += ["--start-no-unused-arguments", f"-cuid={unit}", "--end-no-unused-arguments"]
     return flags
 
 
-def _unit_id(invocation: Invocation, output: Path, settings: LauncherSettings) -> str:
+def _unit_id(invocation: Invocation, settings: LauncherSettings) -> str:
     """What ties a file's host code to its device code, and tells it from the other files of a library.
 
     clang would derive it from the whole command line, which names the builder's folders, the Python and the targets.
     """
     macros = [word for word in invocation.arguments if word.startswith("-D") and "/" not in word]
-    parts = [_source_name(invocation, settings), output.name, *macros]
+    parts = [_source_name(invocation, settings), invocation.object.name, *macros]
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:16]
 
 

@@ -8,14 +8,17 @@ Python declares. If any other file does, the key is made with the real headers. 
 
 from __future__ import annotations
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Callable
 
+from . import stretches
 from .jobs import CompilerJob
-from .preprocessed import Preprocessed, Uncacheable, run_preprocessor
+from .preprocessed import Preprocessed, run_preprocessor
 from .settings import LauncherSettings
+from .uncacheable import Uncacheable
 
 # Those that torch and pybind11 include. Any other is read from the real Python, and so is part of the key.
 _REPLACED = ("Python.h", "datetime.h", "frameobject.h", "pythread.h", "structseq.h")
@@ -43,26 +46,30 @@ def write_neutral_headers(settings: LauncherSettings) -> None:
     settings.path("python.cpp").write_text("".join(f"#include <{name}>\n" for name in _REPLACED))
 
 
-def preprocess_for_any_python(
+def read_for_any_python(
     job: CompilerJob, settings: LauncherSettings, preprocess: Callable[[CompilerJob], Preprocessed]
-) -> Preprocessed:
+) -> tuple[CompilerJob, Preprocessed]:
     """What stands for a device pass in its key. Debug information describes Python's types, so it is never shared."""
     if settings.python_headers in job.argv and not job.has_debug_info:
-        neutral = str(settings.path("neutral"))
+        folder = str(settings.path("neutral"))
         at = job.argv.index(settings.python_headers)
+        neutral = CompilerJob((*job.argv[:at], folder, job.argv[at - 1], *job.argv[at:]))
         with suppress(Uncacheable):
-            source = preprocess(CompilerJob((*job.argv[:at], neutral, job.argv[at - 1], *job.argv[at:])))
-            includes_python = any(name.startswith(neutral) for name in source.files)
+            source = preprocess(neutral)
+            includes_python = any(name.startswith(folder) for name in source.files)
             if not includes_python or not _uses_python(job, source, settings):
-                return source
-    return preprocess(job)
+                return neutral, source
+    return job, preprocess(job)
 
 
 def _uses_python(job: CompilerJob, source: Preprocessed, settings: LauncherSettings) -> bool:
     """Looks at files as they are written, since an `#if` leaves no trace in the preprocessed text."""
     system = [folder for option, folder in zip(job.argv, job.argv[1:]) if option.startswith("-internal-")]
-    trusted = (*system, *(f"{folder}/" for folder in (settings.rocm, settings.torch, settings.folder) if folder))
-    own = [name for name in source.files if not name.startswith(trusted) and "/include/pybind11/" not in name]
+    # hipcc names ROCm by its real folder, such as /opt/rocm-7.2.0, whichever link the build knows it by.
+    roots = [folder for folder in (settings.rocm, settings.torch, settings.folder) if folder]
+    trusted = (*system, *(f"{form}/" for folder in roots for form in (folder, os.path.realpath(folder))))
+    others = [name for name in source.files if not name.startswith(trusted) and "/include/pybind11/" not in name]
+    own = [name for name in others if not os.path.realpath(name).startswith(trusted)]
     texts = [_STRING_OR_COMMENT.sub(rb" \1", Path(name).read_bytes()) for name in own]
     # Only a macro's value is a use: the build system defines Py_LIMITED_API and PYBIND11_BUILD_ABI for every file.
     values = [value.partition("=")[2] for option, value in zip(job.argv, job.argv[1:]) if option == "-D"]
@@ -77,8 +84,7 @@ def _declared_names(job: CompilerJob, settings: LauncherSettings) -> set[bytes]:
         probe = CompilerJob((*job.argv[:-1], str(settings.path("python.cpp"))))
         # Debian keeps pyconfig.h in a second folder of the same name.
         folder = f"/{Path(settings.python_headers).name}/"
-        stretches, _ = run_preprocessor(probe, "-dD")
-        texts = [stretch.text for stretch in stretches if folder in stretch.file]
+        texts = [stretch.text for stretch in stretches.split(run_preprocessor(probe)[0]) if folder in stretch.file]
         return b" ".join(_DECLARED.findall(b"".join(texts)))
 
     return set(settings.remembered("python-names", find).split())

@@ -11,19 +11,10 @@ import sysconfig
 from pathlib import Path
 
 from .settings import LauncherSettings
+from .sources import write_plugin
 
 _USUAL_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "amdclang", "amdclang++", "hipcc")
 _COMPILER_NAME = re.compile(r"(.+-)?(cc|c\+\+|gcc|g\+\+|(amd)?clang(\+\+)?|hipcc)(-[\d.]+)?")
-# setuptools calls this for every project that it builds, whichever class the project builds its extensions with.
-_COUNTER = """from pathlib import Path
-
-
-def count(distribution):
-    extensions = distribution.ext_modules or []
-    total = sum(len(getattr(extension, "sources", [])) for extension in extensions)
-    if total:
-        Path({total!a}).write_text(str(total))
-"""
 
 
 def for_cmake(settings: LauncherSettings) -> dict[str, str]:
@@ -52,7 +43,7 @@ def for_setuptools(settings: LauncherSettings) -> dict[str, str]:
     env = {
         "ROCM_HOME": str(settings.path("rocm")),
         "PATH": os.pathsep.join([str(settings.path("bin")), *os.get_exec_path()]),
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(_file_counter(settings)), os.environ.get("PYTHONPATH")])),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(write_plugin(settings)), os.environ.get("PYTHONPATH")])),
     }
     names = set(_USUAL_NAMES)
     for variable in ("CC", "CXX", "PYTORCH_NVCC"):
@@ -89,16 +80,3 @@ def _mirror(real: Path, mirror: Path) -> None:
     for entry in real.iterdir():
         if not (mirror / entry.name).exists():
             (mirror / entry.name).symlink_to(entry)
-
-
-def _file_counter(settings: LauncherSettings) -> Path:
-    """A folder for PYTHONPATH, with a setuptools plug-in that notes how many source files the build has."""
-    folder = settings.path("plugin")
-    info = folder / "rocm_file_counter-1.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: rocm-file-counter\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(
-        "[setuptools.finalize_distribution_options]\nrocm_file_counter = rocm_file_counter:count\n"
-    )
-    (folder / "rocm_file_counter.py").write_text(_COUNTER.format(total=str(settings.path("total"))))
-    return folder

@@ -18,6 +18,7 @@ from ..package.archives import build_time
 from ..problems import Problem, StepError, TimeLimitReached, say
 from ..row import RowFile
 from . import progress, scripts
+from .header_store import HeaderStore
 from .python_headers import write_neutral_headers
 from .settings import LauncherSettings
 from .store import PassStore
@@ -27,6 +28,7 @@ _DEFAULT_SIZE = "10GB"
 _UNITS = {"K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 # Raise the number when keys or entries change their meaning.
 _STORE = "compiled/1"
+_HEADER_STORE = "precompiled"
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "HIPFLAGS", "HIPCC_COMPILE_FLAGS_APPEND")
 _SHARED_PREFIXES = ("/", "/usr", "/usr/local")
 
@@ -43,6 +45,7 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
     settings = LauncherSettings(
         folder=str(folder),
         store=str(cache_folder() / _STORE),
+        header_store=str(cache_folder() / _HEADER_STORE),
         size_limit=size_limit(),
         debug_info=wants_debug_info(),
         rocm=str(rocm),
@@ -77,7 +80,7 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
         raise
     finally:
         if trims:
-            PassStore(Path(settings.store)).trim(settings.size_limit)
+            HeaderStore(settings).trim(settings.size_limit - PassStore(Path(settings.store)).trim(settings.size_limit))
 
 
 def size_limit() -> int:

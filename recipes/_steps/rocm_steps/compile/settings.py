@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Callable
@@ -14,6 +15,7 @@ class LauncherSettings:
     folder: str
     """Holds the launcher's scripts, and what its processes share during one build."""
     store: str
+    header_store: str
     size_limit: int
     """In bytes. Zero turns the cache off."""
     debug_info: bool
@@ -39,6 +41,10 @@ class LauncherSettings:
             if path.startswith(folder):
                 return name + path[len(folder) :]
         return path
+
+    def is_own(self, file: str) -> bool:
+        """Whether it lies in the package's source, or in a copy of that."""
+        return not file.startswith("<") and self.portable(os.path.normpath(Path(file).absolute())).startswith("./")
 
     def remembered(self, name: str, find: Callable[[], bytes]) -> bytes:
         """A value that only the first launcher of a build has to find."""

@@ -32,6 +32,9 @@ class PassStore:
     def _entry(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key[2:]}.zip"
 
+    def has(self, key: str) -> bool:
+        return self._entry(key).is_file()
+
     def get(self, key: str) -> Compiled | None:
         """An entry is a zip, whose checksums expose one that a full disk or a power cut has damaged."""
         try:
@@ -43,7 +46,8 @@ class PassStore:
             os.utime(self._entry(key))
         return found
 
-    def put(self, key: str, compiled: Compiled) -> None:
+    def put(self, key: str, compiled: Compiled) -> bool:
+        """Whether it could be written."""
         partial = self._entry(key).with_name(f"{uuid.uuid4().hex}.part")
         try:
             partial.parent.mkdir(parents=True, exist_ok=True)
@@ -54,6 +58,8 @@ class PassStore:
         except OSError:
             with suppress(OSError):
                 partial.unlink()
+            return False
+        return True
 
     @contextmanager
     def claimed(self, key: str) -> Iterator[None]:
@@ -69,8 +75,11 @@ class PassStore:
                 with suppress(OSError):
                     path.unlink()
 
-    def trim(self, limit: int) -> None:
-        """Keep the entries that were used last and fit in `limit` bytes. What killed builds left goes too."""
+    def trim(self, limit: int) -> int:
+        """Keep the entries that were used last and fit in `limit` bytes, and give their size.
+
+        What killed builds left goes too.
+        """
         entries = []
         for path in self.folder.glob("*/*"):
             with suppress(OSError):
@@ -79,9 +88,10 @@ class PassStore:
                     entries.append((status.st_mtime_ns, status.st_size, path))
                 elif time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS:
                     path.unlink()
-        kept = 0
+        total = 0
         for _, size, path in sorted(entries, reverse=True):
-            kept += size
-            if kept > limit:
+            total += size
+            if total > limit:
                 with suppress(OSError):
                     path.unlink()
+        return min(total, limit)

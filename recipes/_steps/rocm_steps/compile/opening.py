@@ -1,0 +1,71 @@
+"""A file's opening: the libraries that it includes before any code of its own, also through its own headers."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from typing import Iterator, NamedTuple, Sequence
+
+from .settings import LauncherSettings
+from .stretches import Stretch
+
+_DIRECTIVE = re.compile(rb'(?m)^(?:#include (?:<.*>|".*")(?= /\* clang -E -dI)|#(?:define|undef) .*)')
+
+
+class Inclusion(NamedTuple):
+    """One `#include` of a library in the opening. The first is that of all the headers that `-include` names."""
+
+    directives: list[str]
+    """The package's own `#define` and `#undef` since the last one, and then the `#include`."""
+    file: str
+    line: int
+    headers: list[str]
+    size: int
+    """Of their preprocessed text."""
+    digest: str
+    """Of that text with its macros, and of the very paths that it came from."""
+
+
+def inclusions(stretches: Sequence[Stretch], settings: LauncherSettings) -> Iterator[Inclusion]:
+    """`stretches` are of clang's output under `-dD -dI`. A header in angle brackets counts as a library."""
+    macros: list[str] = []
+    include, depth = "", 0
+    inside: list[Stretch] = []
+    for stretch in stretches:
+        if stretch.enters and (depth or include.endswith(">") or not settings.is_own(stretch.file)):
+            depth += 1
+        elif stretch.returns and depth:
+            depth -= 1
+        if depth:
+            inside.append(stretch)
+            continue
+        if inside:
+            inside = [part for part in inside if part.is_file]
+            headers = list(dict.fromkeys(part.file for part in inside if part.enters))
+            if not all(map(_keeps_its_name, headers)):
+                return
+            directives, size = [*macros, include], sum(len(part.text) for part in inside)
+            yield Inclusion(directives, stretch.file, stretch.line - 1, headers, size, _digest(inside, settings))
+            macros, inside = [], []
+        if stretch.code_start < len(stretch.text):
+            return
+        for directive in map(os.fsdecode, _DIRECTIVE.findall(stretch.text)):
+            if directive.startswith("#include"):
+                include = directive
+            else:
+                macros.append(directive)
+
+
+def _digest(stretches: Sequence[Stretch], settings: LauncherSettings) -> str:
+    """The launcher's own headers lie in another folder for each package, and no compile reads them."""
+    digest = hashlib.sha256()
+    for file, line, flags, text in stretches:
+        digest.update(b"%b\0%d\0%b\0" % (os.fsencode(file.replace(settings.folder, "")), line, flags))
+        digest.update(text)
+    return digest.hexdigest()
+
+
+def _keeps_its_name(file: str) -> bool:
+    """A precompiled header has each file under a tidy, absolute path, which `__builtin_FILE()` would show."""
+    return file.startswith("/") and "/./" not in file and "//" not in file
