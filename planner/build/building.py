@@ -17,8 +17,9 @@ from planner.model.files import format_of
 from planner.plan.model import Build, Row, jobs, recipe_row
 from planner.plan.select import with_needs
 from planner.steps.cache import cache_folder, time_limit_marker
+from planner.steps.compile.part import Part
 from planner.steps.process import locked
-from planner.steps.variables import SOURCE_REVISION
+from planner.steps.variables import PART, SOURCE_REVISION
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Task:
 
     builds: list[Build]
     recipe: Row
+    part: Part | None = None
+    """If it is set, the command only compiles that share of the passes."""
 
     @property
     def name(self) -> str:
@@ -57,6 +60,16 @@ def survey(session: Session, selected: Sequence[Build]) -> tuple[list[Outcome], 
         if packages := [build for build in job if build.format == "conda"]:
             tasks.append(Task(packages, recipe_row(packages[0], whole_jobs[name])))
     return list(filter(None, map(finished, wanted))), tasks
+
+
+def in_part(tasks: Sequence[Task], part: Part) -> list[Task]:
+    """What another job needs is still built whole. A repack has nothing to compile."""
+    needed = {need for task in tasks for build in task.builds for need in build.needs if need.job != build.job}
+    return [
+        task if needed.intersection(task.builds) else replace(task, part=part)
+        for task in tasks
+        if needed.intersection(task.builds) or not task.recipe.kind.is_repack
+    ]
 
 
 def _is_for_this_machine_alone(build: Build, file: Path) -> bool:
@@ -101,7 +114,7 @@ def make(session: Session, tasks: Sequence[Task], watch: Watch, *, keep_going: b
                     outcomes = _make(session, task, on_line)
                 except PlanError as error:
                     outcomes = [Outcome(build, "failed", details=error.messages) for build in task.builds]
-        unmade.update(outcome.build for outcome in outcomes if outcome.status != "built")
+        unmade.update(outcome.build for outcome in outcomes if outcome.status not in ("built", "compiled"))
         yield from outcomes
 
 
@@ -123,8 +136,10 @@ def _make(session: Session, task: Task, on_line: OnLine) -> list[Outcome]:
     own_turn = locked(conda.work_folder(session.plan.matrix, task.builds[0])) if task.is_conda else nullcontext()
     with own_turn, scratch() as out:
         planned = command(session, executor, task, out, revision)
-        told = replace(planned, env={**planned.env, SOURCE_REVISION: revision or ""})
+        told = replace(planned, env={**planned.env, SOURCE_REVISION: revision or "", PART: str(task.part or "")})
         failed = session.execute(executor, told, log, on_line) != 0
+        if task.part and (not failed or task.part.last_words in log.read_text(encoding="utf-8")):
+            return [Outcome(build, "compiled", details=reports.notes(log)) for build in task.builds]
         stopped = failed and _met_the_deadline(session)
         outcomes = []
         # One output of a conda recipe may be whole although a later one failed.

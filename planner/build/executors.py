@@ -20,7 +20,7 @@ from planner.errors import Failure
 from planner.model.python import Python, manylinux_python
 from planner.plan.model import Row
 from planner.steps.cache import cache_folder
-from planner.steps.variables import FORWARDED, IMAGE_DIGEST, SEALED, SOURCE_REVISION
+from planner.steps.variables import FORWARDED, IMAGE_DIGEST, PART, SEALED, SOURCE_REVISION
 
 Steps = Sequence[Sequence[str]]
 """Command lines that run one after another in the project's root, until one fails."""
@@ -165,7 +165,7 @@ class Container:
         """Variables go by name, so that the engine takes them from its environment and no command line has them."""
         options = [f"--label={self.label}", "--security-opt=label=disable"]
         options += [f"--volume={cache_folder()}:{self.cache}", f"--env=PLAN_CACHE={self.cache}"]
-        names = [*(name for name in FORWARDED if name in self.inherited), IMAGE_DIGEST, SEALED, SOURCE_REVISION]
+        names = [*(name for name in FORWARDED if name in self.inherited), IMAGE_DIGEST, PART, SEALED, SOURCE_REVISION]
         options += [f"--env={name}" for name in (*names, *self.row.env_from_host.values())]
         if self._ca_bundle():
             options += [f"--env={name}={self.cache}/certificates.pem" for name in _CA_VARIABLES]

@@ -9,7 +9,7 @@ from typing import Literal
 
 from planner.plan.model import Build
 
-Status = Literal["built", "already built", "published", "passed", "failed", "stopped", "not run"]
+Status = Literal["built", "already built", "compiled", "published", "passed", "failed", "stopped", "not run"]
 OnLine = Callable[[str], None]
 Watch = Callable[[str], AbstractContextManager[OnLine]]
 """Takes the title of a command that starts, and gives what takes each line of its log."""

@@ -1,6 +1,7 @@
 """`plan build`"""
 
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from planner.cli import common, running
-from planner.errors import Failure, TimeLimit
+from planner.errors import Failure, InputError, TimeLimit
 
 if TYPE_CHECKING:
     from planner.build.outcomes import Outcome
+    from planner.steps.compile.part import Part
 
 
 def build(
@@ -21,9 +23,14 @@ def build(
     missing: Annotated[
         bool, typer.Option("--missing", help="Build nothing that the index has; fetch it if it is needed.")
     ] = False,
+    fetch_needs: running.FetchNeedsOption = False,
     keep_going: Annotated[bool, typer.Option("--keep-going", "-k", help="Go on after a failed build.")] = False,
     time_limit: Annotated[
         str | None, typer.Option(metavar="TIME", help="Stop after, say, 5h30m, with exit 75; the next run goes on.")
+    ] = None,
+    part: Annotated[
+        str | None,
+        typer.Option(metavar="K/N", help="Compile the Kth of N shares of each job into the cache, and make no file."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the commands, and run none.")] = False,
     verbose: running.VerboseOption = False,
@@ -42,11 +49,15 @@ def build(
     from planner.plan.select import Selection, by_id
 
     deadline = time.time() + running.seconds(time_limit) if time_limit else None
+    share = None if part is None else _part(part)
     selection = Selection.parse(package, rocm, torch, python, format)
     plan = common.load_plan(file)
     selected = by_id(selection.apply(plan), ids or ())
-    session = running.start(plan, selected, host=host, missing=missing, render=not dry_run, deadline=deadline)
+    session = running.start(
+        plan, selected, host=host, missing=missing, fetch_needs=fetch_needs, render=not dry_run, deadline=deadline
+    )
     finished, tasks = building.survey(session, selected)
+    tasks = building.in_part(tasks, share) if share else tasks
     running.report(finished)
     for warning in unsaved_edits(plan.matrix.root, selected):
         common.warn(warning)
@@ -57,6 +68,20 @@ def build(
     watch = partial(running.progress, verbose=verbose)
     outcomes = finished + running.report(building.make(session, tasks, watch, keep_going=keep_going))
     _finish(outcomes, {outcome.file for outcome in outcomes if outcome.file and outcome.build in selected})
+
+
+def _part(text: str) -> "Part":
+    from planner.steps.compile.part import Part
+    from planner.steps.compile.session import SIZE_VARIABLE, size_limit
+    from planner.steps.problems import StepError
+
+    part = Part.parse(text)
+    if part is None:
+        raise InputError(f"--part: {text!r} is not one of several shares; write it like 2/4, counting from 1")
+    with suppress(StepError):  # A bad size is reported with the other variables.
+        if not size_limit():
+            raise InputError(f"--part: {SIZE_VARIABLE} is 0, so nothing that it compiles would be kept; unset it")
+    return part
 
 
 def _finish(outcomes: list["Outcome"], files: set[Path]) -> None:

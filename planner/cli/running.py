@@ -27,6 +27,9 @@ IdArgument = Annotated[
     str, typer.Argument(metavar="ID", help="The id of a build, or a package that is built for one ROCm and torch.")
 ]
 HostOption = Annotated[bool, typer.Option("--host", help="Use this machine's ROCm and Python, and no container.")]
+FetchNeedsOption = Annotated[
+    bool, typer.Option("--fetch-needs", help="Take what the builds need from wheelhouse/ or the index, or else fail.")
+]
 VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Show each log as it is written.")]
 HEARTBEAT_SECONDS = 30
 _BEFORE_SILENCE = ("waiting for ", "warning: the disk ")
@@ -46,10 +49,12 @@ def start(
     *,
     host: bool,
     missing: bool = False,
+    fetch_needs: bool = False,
     render: bool = True,
     deadline: float | None = None,
 ) -> "Session":
     """Bring recipes/ up to date, and with `missing`, ask the index what it has of these builds."""
+    from planner.build.needs import find_needs
     from planner.build.session import Session
     from planner.index.missing import find_published
     from planner.plan.select import with_needs
@@ -61,6 +66,8 @@ def start(
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     published = find_published(plan.matrix, with_needs(builds), common.warn) if missing else {}
+    if fetch_needs:
+        published |= find_needs(plan.matrix, builds, published, common.warn)
     return Session(plan, host, published, deadline)
 
 

@@ -28,6 +28,7 @@ def test(
     ] = None,
     host: running.HostOption = False,
     missing: Annotated[bool, typer.Option("--missing", help="Fetch from the index what the wheels need.")] = False,
+    fetch_needs: running.FetchNeedsOption = False,
     verbose: running.VerboseOption = False,
     as_json: common.JsonOption = False,
     package: common.PackageOption = None,
@@ -53,7 +54,7 @@ def test(
     builds = testing.with_tests(by_id(selection.apply(plan), ids or ()))
     if not builds:
         raise InputError(f'{file}: no selected package has a test; add one, like test = "python -m mypackage.selftest"')
-    session = running.start(plan, builds, host=host, missing=missing)
+    session = running.start(plan, builds, host=host, missing=missing, fetch_needs=fetch_needs)
     watch = partial(running.progress, verbose=verbose)
     unmet = []
     if emulate:

@@ -22,6 +22,7 @@ BUILT_IN = ("torch", "libtorch")
 COMPILE_KEYS = frozenset(
     {"path", "git", "ref", "url", "sha256", "patches", "by_torch", "env", "gpus", "before_build", "image"}
     | {"engine", "build_requires", "system_packages", "memory_per_job", "runner", "timeout_minutes", "rounds"}
+    | {"parts"}
 )
 """What libtorch takes from [packages.torch], since the two come from one compile."""
 
@@ -112,6 +113,8 @@ class BuildTable(Table):
     """This limits a build job in GitHub Actions. A compile stops before the limit, and goes on in the next round."""
     rounds: Annotated[int, Field(ge=1, le=12, strict=True)] | None = None
     """A job may take this many rounds. The default is 4 for torch and libtorch, and 1 for others."""
+    parts: Annotated[int, Field(ge=1, le=256, strict=True)] | None = None
+    """This many runners share each job's compile. The default is 1, but fits PyTorch to GitHub's standard runners."""
     gpu_runner: f.RunnerLabels = ()
     """These are the labels of a runner with an AMD GPU, on which `test` runs before publishing."""
     env: dict[f.Variable, f.EnvValue] = {}

@@ -15,7 +15,7 @@ from planner.model.python import Python
 from planner.plan.model import Build, Row
 from planner.render.conda_requirements import CondaRequirement, Requirements, pin, requirements
 from planner.render.rows import patch_path, row_file
-from planner.steps.variables import IMAGE_DIGEST, SOURCE_REVISION
+from planner.steps.variables import IMAGE_DIGEST, PART, SOURCE_REVISION
 
 TO_PROJECT = "../../../.."
 """From a recipe's folder."""
@@ -30,6 +30,7 @@ _VARIABLES = (
     "PLAN_DEADLINE",
     "PLAN_SYSTEM_PACKAGES",
     IMAGE_DIGEST,
+    PART,
     SOURCE_REVISION,
     "SOURCE_DATE_EPOCH",
 )

@@ -8,16 +8,23 @@ from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
+from planner.steps.compile.part import PartCompiled
 from planner.steps.compile.session import compiling
 from planner.steps.kind import Kind
 from planner.steps.problems import TimeLimitReached
 
 STOPPED = 75
 """The exit code with which a command tells the driver to act as at the time limit."""
+ROW = SimpleNamespace(kind=Kind.EXTENSION, gpus=["gfx90a", "gfx1100"])
 
 if __name__ == "__main__":
-    with compiling(SimpleNamespace(kind=Kind.EXTENSION), Path.cwd()) as env:
-        result = subprocess.run(sys.argv[1], shell=True, env={**os.environ, **env})
-        if result.returncode == STOPPED:
-            raise TimeLimitReached
-    sys.exit(result.returncode)
+    try:
+        with compiling(ROW, Path.cwd()) as env:
+            result = subprocess.run(sys.argv[1], shell=True, env={**os.environ, **env})
+            if result.returncode == STOPPED:
+                raise TimeLimitReached
+            result.check_returncode()
+    except PartCompiled as ended:
+        print(ended)
+    except subprocess.CalledProcessError as error:
+        sys.exit(error.returncode)

@@ -57,8 +57,8 @@ def test_clang_23s_own_default_is_split_by_target(bench, monkeypatch):
     parts = split(list_jobs(f"clang++ {FLAGS} {TWO}".split(), bench.root).jobs, bench.root)
     for compile, _packager, wrapper in parts.devices:
         assert "-emit-llvm-bc" in compile.argv
-        assert [word for word in wrapper.argv if "gfx" in word] == [f"--should-extract={compile.target}"]
-    assert [compile.target for compile, *_ in parts.devices] == ["gfx1100", "gfx90a"]
+        assert [word for word in wrapper.argv if "gfx" in word] == [f"--should-extract={compile.pass_name}"]
+    assert [compile.pass_name for compile, *_ in parts.devices] == ["gfx1100", "gfx90a"]
     assert {job.program for job in parts.bundling} == {"clang-offload-bundler"}
 
 

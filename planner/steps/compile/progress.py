@@ -16,14 +16,14 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..cache import digest
 from ..problems import say
-from . import cmake_graph, sources
+from . import sources
 from .settings import LauncherSettings
+from .sources import HOST
 
-HOST = "host"
 WHOLE = "all targets+host"
 _SUMMARY = "compile cache: "
 _NOT_CACHED = "not cached: "
@@ -41,11 +41,9 @@ class Pass(NamedTuple):
     """Why it could not be cached."""
 
 
-def count_cmake_objects(settings: LauncherSettings) -> None:
-    """The first launcher that runs in a build folder of CMake's notes how many objects that has to compile."""
-    build = cmake_graph.build_folder(Path.cwd())
-    if build:
-        settings.remembered(f"objects-{digest(str(build))}", lambda: b"%d" % cmake_graph.missing_objects(build))
+def note_objects(settings: LauncherSettings, build: Path, count: Callable[[], int]) -> None:
+    """The first to call this for a build folder of CMake's counts the objects that are to be compiled there."""
+    settings.remembered(f"objects-{digest(str(build))}", lambda: b"%d" % count())
 
 
 def _total(settings: LauncherSettings) -> int:
@@ -57,6 +55,10 @@ def note_file(settings: LauncherSettings, source: str, passes: Sequence[Pass]) -
     """Launchers leave the printing to the build, because some callers take any output of a compiler for a failure."""
     with settings.path("finished").open("a", encoding="ascii") as file:
         file.write(json.dumps([source, passes]) + "\n")
+
+
+def finished_files(settings: LauncherSettings) -> int:
+    return settings.path("finished").read_bytes().count(b"\n")
 
 
 @contextmanager
@@ -104,6 +106,8 @@ def _original(name: str, source: Path) -> str:
 
 
 def _outcome(passes: Sequence[Pass]) -> str:
+    if not passes:
+        return "not for this part"
     compiled = [one.name for one in passes if not one.cached]
     return f"compiled {', '.join(compiled)}" if compiled else "from the cache"
 

@@ -10,23 +10,29 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from .ninja_part import NESTED
 from .settings import LauncherSettings
 from .sources import write_plugin
 
 _USUAL_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "amdclang", "amdclang++", "hipcc")
 _COMPILER_NAME = re.compile(r"(.+-)?(cc|c\+\+|gcc|g\+\+|(amd)?clang(\+\+)?|hipcc)(-[\d.]+)?")
+_FOR_A_PART = """if(CMAKE_GENERATOR STREQUAL "Ninja")
+  set(CMAKE_MAKE_PROGRAM [==[{ninja}]==] CACHE FILEPATH "" FORCE)
+endif()
+set(ENV{{{nested}}} 1)
+"""
 
 
 def for_cmake(settings: LauncherSettings) -> dict[str, str]:
     """CMake keeps the real compilers, whose paths PyTorch writes into its libraries, and puts the launcher in front."""
-    package = __name__.rpartition(".")[0]
-    top = Path(__file__).parents[package.count(".") + 1]
-    main = f"import sys; sys.path.append({str(top)!a}); from {package}.launcher import main; main({settings.folder!a})"
-    launcher = _script(settings.path("launch"), sys.executable, "-ISB", "-c", main)
+    launcher = _program(settings.path("launch"), "launcher", settings)
     hipcc = _compiler(settings.path("rocm/bin/hipcc"), f"{settings.rocm}/bin/hipcc", settings)
 
     # FindHIP calls hipcc with no launcher. CMake reads this file first, and FindHIP then looks no further.
     lines = [f'set(HIP_HIPCC_EXECUTABLE [==[{hipcc}]==] CACHE FILEPATH "")\n']
+    if settings.part:
+        ninja = _program(settings.path("ninja"), "ninja_part", settings)
+        lines.append(_FOR_A_PART.format(ninja=ninja, nested=NESTED))
     if os.environ.get("CMAKE_TOOLCHAIN_FILE"):
         lines.insert(0, f"include([==[{os.environ['CMAKE_TOOLCHAIN_FILE']}]==])\n")
     settings.path("toolchain.cmake").write_text("".join(lines), encoding="utf-8")
@@ -62,6 +68,14 @@ def for_setuptools(settings: LauncherSettings) -> dict[str, str]:
         if real:
             _compiler(settings.path("bin") / name, real, settings)
     return env
+
+
+def _program(path: Path, module: str, settings: LauncherSettings) -> Path:
+    """A script that runs the `main` of one of this package's modules."""
+    package = __name__.rpartition(".")[0]
+    top = Path(__file__).parents[package.count(".") + 1]
+    main = f"import sys; sys.path.append({str(top)!a}); from {package}.{module} import main; main({settings.folder!a})"
+    return _script(path, sys.executable, "-ISB", "-c", main)
 
 
 def _script(path: Path, *command: str) -> Path:

@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Callable
 
+from .part import Part
+
 
 @dataclass(frozen=True)
 class LauncherSettings:
@@ -22,12 +24,16 @@ class LauncherSettings:
     rocm: str
     torch: str | None
     python_headers: str
+    gpus: list[str]
+    part: Part | None
+    """Unless the build is whole."""
     places: dict[str, str]
     """The builder's folders, outer ones first, and the name that each has in objects and in keys."""
 
     @classmethod
     def read(cls, folder: Path) -> LauncherSettings:
-        return cls(**json.loads((folder / "settings.json").read_text(encoding="utf-8")))
+        fields = json.loads((folder / "settings.json").read_text(encoding="utf-8"))
+        return cls(**{**fields, "part": fields["part"] and Part(*fields["part"])})
 
     def write(self) -> None:
         self.path("settings.json").write_text(json.dumps(asdict(self)), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The source files that setuptools is going to compile."""
+"""The source files that setuptools is going to compile, and which of their passes fall to a part."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from .settings import LauncherSettings
 
+HOST = "host"
+"""The name of the pass that is no target's."""
 # setuptools calls this for every project that it builds, whichever class the project builds its extensions with.
 _PLUGIN = """import json, os
 
@@ -63,3 +65,26 @@ def original(compiled: str, settings: LauncherSettings) -> ListedSource | None:
     name = os.path.normpath(Path(compiled).absolute())
     fitting = [source for source in listed(settings) if source.path == name or name.endswith(ending(source))]
     return max(fitting, key=lambda source: len(source.path), default=None)
+
+
+def share(settings: LauncherSettings, name: str) -> list[ListedSource]:
+    """Those whose pass of that name this build compiles. A target that the plan lacks goes with the host's pass.
+
+    Every part works out the same shares from the list alone. Device passes, the kernels' host passes and other files
+    cost differently, so each kind is dealt out evenly. A part gets files of one target, which share their headers.
+    """
+    sources, part = sorted(listed(settings)), settings.part
+    if part is None:
+        return sources
+    targets = sorted({gpu.partition(":")[0] for gpu in settings.gpus})
+    kernels = [source.path for source in sources if source.has_kernels]
+    kinds = [
+        [(target, path) for target in targets for path in kernels],
+        [(HOST, path) for path in kernels],
+        [(HOST, source.path) for source in sources if not source.has_kernels],
+    ]
+    owners: dict[tuple[str, str], int] = {}
+    for shift, passes in enumerate(kinds):
+        for index, one in enumerate(passes):
+            owners.setdefault(one, (index * part.total // len(passes) + shift) % part.total + 1)
+    return [one for one in sources if owners.get((name, one.path), owners[HOST, one.path]) == part.number]

@@ -16,6 +16,7 @@ from typing import Callable, Iterator
 
 from . import credentials, extension, shell
 from .cache import time_limit_marker
+from .compile.part import PartCompiled
 from .conda_package import prepare as conda_prepare
 from .conda_package.output import install_output
 from .environment import shared, system, venvs
@@ -53,6 +54,8 @@ def _reporting() -> Iterator[None]:
         sys.exit(f"`{error.cmd}` failed with exit code {error.returncode}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except PartCompiled as ended:
+        sys.exit(str(ended))  # The tool that called this step must not look for a file.
     except TimeLimitReached:
         marker = time_limit_marker(os.environ["PLAN_DEADLINE"])
         marker.parent.mkdir(parents=True, exist_ok=True)

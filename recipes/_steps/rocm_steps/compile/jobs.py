@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Container, Sequence
 
+from .sources import HOST
 from .uncacheable import Uncacheable
 
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
@@ -68,11 +69,10 @@ class CompilerJob:
         return list(filter(None, map(_directive, self.argv, self.argv[1:])))
 
     @property
-    def target(self) -> str:
-        """Of a device job."""
-        if "-target-cpu" not in self.argv:
+    def pass_name(self) -> str:
+        if self.is_device and "-target-cpu" not in self.argv:
             raise Uncacheable(f"{self.value('-triple')} is no GPU that the cache knows")
-        return self.value("-target-cpu")
+        return self.value("-target-cpu") if self.is_device else HOST
 
     @property
     def helpers(self) -> list[str]:

@@ -8,12 +8,13 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Sequence
 
 from ..problems import say
-from . import progress
+from . import cmake_graph, progress, sources
 from .passes import compile_cached
 from .settings import LauncherSettings
 from .uncacheable import Uncacheable
@@ -81,9 +82,15 @@ def main(folder: str) -> NoReturn:
 
     if not invocation.compiles or _CMAKE_TRIAL.search(str(Path.cwd())):
         os.execvp(compiler, command)
-    progress.count_cmake_objects(settings)
+    if build := cmake_graph.build_folder(Path.cwd()):
+        progress.note_objects(settings, build, lambda: cmake_graph.missing_objects(build))
+    # A file that setuptools does not list may be a probe or a tool, whose result the build needs.
+    shared = settings.part and sources.original(invocation.sources[0], settings)
     try:
-        passes = _compile(command, invocation, settings)
+        if shared:
+            passes = _compile_part(command, invocation, shared, settings)
+        else:
+            passes = _compile(command, invocation, settings)
     except subprocess.CalledProcessError as error:
         if error.returncode < 0:
             # In the words of clang's driver, which does not run here. The usual cause is a lack of memory.
@@ -98,12 +105,28 @@ def _compile(command: Sequence[str], invocation: Invocation, settings: LauncherS
     if settings.size_limit:
         try:
             _check_call(invocation)
-            return compile_cached(command, invocation.object, settings, invocation.threads)
+            return compile_cached(command, invocation.object, settings, invocation.threads, None)
         # Where a file cannot be read or written, the compiler either does without it or says best what is wrong.
         except (Uncacheable, OSError) as error:
             obstacle = str(error)
     subprocess.run(command, check=True)
-    return [progress.Pass(progress.WHOLE if invocation.is_hip else progress.HOST, cached=False, obstacle=obstacle)]
+    return [progress.Pass(progress.WHOLE if invocation.is_hip else sources.HOST, cached=False, obstacle=obstacle)]
+
+
+def _compile_part(
+    command: Sequence[str], invocation: Invocation, source: sources.ListedSource, settings: LauncherSettings
+) -> list[progress.Pass]:
+    """The object is an empty file, which linkers accept, so that setuptools goes on to its next module."""
+
+    def is_own(name: str) -> bool:
+        return source in sources.share(settings, name)
+
+    passes = []
+    with suppress(Uncacheable, OSError):  # That leaves the file to the whole build.
+        _check_call(invocation)
+        passes = compile_cached(command, invocation.object, settings, invocation.threads, is_own)
+    invocation.object.write_bytes(b"")
+    return passes
 
 
 def _check_call(invocation: Invocation) -> None:

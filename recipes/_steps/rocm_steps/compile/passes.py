@@ -8,29 +8,35 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Sequence
 
 from . import fatbin
 from .jobs import EMBED_BUNDLE, CompilerJob, DriverListing, list_jobs
 from .keys import Keys
 from .precompiled import Precompiled, Precompiler
-from .progress import HOST, Pass
+from .progress import Pass
 from .settings import LauncherSettings
+from .sources import HOST
 from .splitting import Split, split
 from .store import Compiled, PassStore
 
 
-def compile_cached(command: Sequence[str], output: Path, settings: LauncherSettings, threads: int) -> list[Pass]:
-    """Write `output` as `command` would. A compiler that fails raises `CalledProcessError`."""
+def compile_cached(
+    command: Sequence[str], output: Path, settings: LauncherSettings, threads: int, only: Callable[[str], bool] | None
+) -> list[Pass]:
+    """Write `output` as `command` would. A compiler that fails raises `CalledProcessError`.
+
+    With `only`, the passes whose names it accepts go into the cache, and the output is of no use.
+    """
     with tempfile.TemporaryDirectory(dir=settings.folder, prefix="scratch-") as scratch:
         listing = list_jobs(command, Path(scratch))
-        targets = [job.target for job in listing.jobs if job.is_device]
+        name = "+".join([*(job.pass_name for job in listing.jobs if job.is_device), HOST])
         compilation = _Compilation(settings, Path(scratch), output)
-        parts = split(listing.jobs, Path(scratch))
-        if parts is None:
-            return [compilation.whole("+".join([*targets, HOST]), command, listing)]
+        apart = split(listing.jobs, Path(scratch))
+        if apart is None:
+            return [compilation.whole(name, command, listing)] if only is None or only(HOST) else []
         _show(listing.warnings)
-        return compilation.in_parts(parts, threads)
+        return compilation.apart(apart, threads, only)
 
 
 @dataclass(frozen=True)
@@ -59,34 +65,35 @@ class _Compilation:
         key = self.keys.of(listing.jobs, listing.warnings.hex())
         return self._restore_or_run(_Work(name, key, [command], self.output))
 
-    def in_parts(self, parts: Split, threads: int) -> list[Pass]:
+    def apart(self, jobs: Split, threads: int, only: Callable[[str], bool] | None) -> list[Pass]:
         # The object with the placeholder stays out of `output`, where a build that was killed might trust it.
-        hollow = parts.host.without(["-o"]).with_options("-o", str(self.scratch / "hollow.o"))
+        hollow = jobs.host.without(["-o"]).with_options("-o", str(self.scratch / "hollow.o"))
+        Path(hollow.value(EMBED_BUNDLE)).write_bytes(fatbin.PLACEHOLDER)
+        wanted = [one for one in [*jobs.devices, [hollow]] if only is None or only(one[0].pass_name)]
         with ThreadPoolExecutor(threads) as pool:
-            *devices, host = pool.map(self._plan, [*parts.devices, [hollow]])
+            works = list(pool.map(self._plan, wanted))
             # The launchers of other files need the same headers, and so each makes another meanwhile.
-            list(pool.map(lambda work: work.header and work.header.make(wait=False), [*devices, host]))
-            passes = list(pool.map(self._restore_or_run, devices))
-        _run([job.argv for job in parts.bundling])
-        return [*passes, self._host(host, parts.host)]
+            list(pool.map(lambda work: work.header and work.header.make(wait=False), works))
+            passes = list(pool.map(self._restore_or_run, [work for work in works if work.name != HOST]))
+        passes += [self._restore_or_run(work) for work in works if work.name == HOST]
+        if only is None and not self._assemble(jobs, hollow.output):
+            passes[-1] = Pass(HOST, cached=False, obstacle="its host object has a form that the cache does not know")
+        return passes
 
     def _plan(self, jobs: Sequence[CompilerJob]) -> _Work:
-        name, key = jobs[0].target if jobs[0].is_device else HOST, self.keys.of(jobs)
+        key = self.keys.of(jobs)
         header = None if self.store.has(key) else self.precompiler.choose(jobs[0])
-        return _Work(name, key, [job.argv for job in jobs], jobs[-1].output, header)
+        return _Work(jobs[0].pass_name, key, [job.argv for job in jobs], jobs[-1].output, header)
 
-    def _host(self, work: _Work, job: CompilerJob) -> Pass:
-        bundle_file = Path(job.value(EMBED_BUNDLE))
-        bundle = bundle_file.read_bytes()
-        bundle_file.write_bytes(fatbin.PLACEHOLDER)
-        done = self._restore_or_run(work)
-        complete = fatbin.embed(work.output.read_bytes(), bundle)
+    def _assemble(self, jobs: Split, hollow: Path) -> bool:
+        """Put the device code into the host object. False if the host's pass had to run again for that."""
+        _run([job.argv for job in jobs.bundling])
+        complete = fatbin.embed(hollow.read_bytes(), Path(jobs.host.value(EMBED_BUNDLE)).read_bytes())
         if complete is None:
-            bundle_file.write_bytes(bundle)
-            _run([job.argv])
-            return Pass(HOST, cached=False, obstacle="its host object has a form that the cache does not know")
-        _write(self.output, complete)
-        return done
+            _run([jobs.host.argv])
+        else:
+            _write(self.output, complete)
+        return complete is not None
 
     def _restore_or_run(self, work: _Work) -> Pass:
         with self.store.claimed(work.key):

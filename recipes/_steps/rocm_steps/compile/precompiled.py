@@ -139,7 +139,9 @@ class Precompiler:
         original = sources.original(job.source, self._settings)
         if original is None or not opening or not self._store.has_room():
             return [1] * len(opening)
-        kernels = [source for source in sources.listed(self._settings) if source.has_kernels] or [original]
+        kernels = [source for source in sources.share(self._settings, job.pass_name) if source.has_kernels] or [
+            original
+        ]
         counts = forecast.sharers(original, kernels)
         return [len(kernels), *(counts.get((Path(one.file).name, one.line)) or 1 for one in opening[1:])]
 

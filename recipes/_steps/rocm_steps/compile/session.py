@@ -6,6 +6,7 @@ import importlib.util
 import os
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
 from contextlib import contextmanager
@@ -17,8 +18,10 @@ from ..environment import toolchain
 from ..package.archives import build_time
 from ..problems import Problem, StepError, TimeLimitReached, say
 from ..row import RowFile
-from . import progress, scripts
+from ..variables import PART
+from . import progress, scripts, sources
 from .header_store import HeaderStore
+from .part import Part, PartCompiled
 from .python_headers import write_neutral_headers
 from .settings import LauncherSettings
 from .store import PassStore
@@ -51,6 +54,8 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
         rocm=str(rocm),
         torch=torch,
         python_headers=sysconfig.get_path("include"),
+        gpus=row.gpus,
+        part=Part.parse(os.environ.get(PART, "")),
         places=_places([source, *copies], folder, rocm, torch),
     )
     shutil.rmtree(folder, ignore_errors=True)
@@ -67,7 +72,7 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
         env.update(scripts.for_setuptools(settings))
     trims = settings.size_limit > 0
     try:
-        with progress.reporting(settings, source):
+        with _ending_a_part(settings), progress.reporting(settings, source):
             yield env
     except TimeLimitReached:
         # A build that is larger than the limit would lose its first files in every round, and never end.
@@ -81,6 +86,19 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
     finally:
         if trims:
             HeaderStore(settings).trim(settings.size_limit - PassStore(Path(settings.store)).trim(settings.size_limit))
+
+
+@contextmanager
+def _ending_a_part(settings: LauncherSettings) -> Iterator[None]:
+    """A part's build has no real objects to link, so it may fail once it has been through all its files."""
+    try:
+        yield
+    except (subprocess.CalledProcessError, StepError):
+        is_through = 0 < len(sources.listed(settings)) <= progress.finished_files(settings)
+        if not (settings.part and (is_through or settings.path("part-compiled").exists())):
+            raise
+    if settings.part:
+        raise PartCompiled(settings.part.last_words)
 
 
 def size_limit() -> int:
@@ -109,7 +127,7 @@ def _torch_folder() -> str | None:
     return str(Path(spec.origin).parent) if spec and spec.origin else None
 
 
-def _places(sources: list[Path], folder: Path, rocm: Path, torch: str | None) -> dict[str, str]:
+def _places(own: list[Path], folder: Path, rocm: Path, torch: str | None) -> dict[str, str]:
     """Each folder whose path depends on the builder, the Python or the format, under a name that does not."""
     named: list[tuple[Path | str | None, str]] = [
         (os.environ.get("BUILD_PREFIX"), "conda-tools"),
@@ -122,7 +140,7 @@ def _places(sources: list[Path], folder: Path, rocm: Path, torch: str | None) ->
         (folder, "launcher"),
         (rocm, "rocm"),
         (torch, "torch"),
-        *((source, ".") for source in sources),
+        *((source, ".") for source in own),
     ]
     folders = [(Path(path), name) for path, name in named if path]
     places = {str(form): name for path, name in folders for form in (path.absolute(), path.resolve())}

@@ -22,6 +22,7 @@ build:
     - PLAN_DEADLINE
     - PLAN_SYSTEM_PACKAGES
     - PLAN_IMAGE_DIGEST
+    - PLAN_PART
     - PLAN_SOURCE_REVISION
     - SOURCE_DATE_EPOCH
   run_exports:
