@@ -18,18 +18,25 @@ def show(
     python: common.PythonOption = None,
     format: common.FormatOption = None,
 ) -> None:
-    """Show a grid of the builds, and the reason for each skip."""
+    """Show a grid of the builds, the reason for each skip, and what each compile of PyTorch will cost."""
+    from dataclasses import asdict
+
+    from planner.plan.cost import estimates
+
     plan = common.load_plan(file, package, rocm, torch, python, format, skips_suffice=True)
     if as_json:
         common.print_json(
             {
                 "builds": [build.as_json() for build in plan.builds],
                 "skipped": [skip.as_json() for skip in plan.skipped],
+                "estimates": [asdict(estimate) for estimate in estimates(plan.builds)],
                 "warnings": list(plan.warnings),
             }
         )
     else:
         _print_grid(plan)
+        for estimate in estimates(plan.builds):
+            print(estimate)
 
 
 def _print_grid(plan: "Plan") -> None:

@@ -1,16 +1,13 @@
 """What is doubtful about a plan that can be built."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from planner.matrix.loading import Matrix
 from planner.model.locations import is_http
 from planner.model.python import Python
 from planner.model.wording import some
-from planner.plan import ci
+from planner.plan import cost
 from planner.plan.model import Build, Pair, Row, Skip, describe
-
-_STANDARD_RUNNER = re.compile(r"ubuntu-(latest|\d\d\.\d\d)")
 
 
 def warnings(matrix: Matrix, builds: Sequence[Build], skipped: Sequence[Skip]) -> Iterator[str]:
@@ -77,9 +74,8 @@ def _doubtful_torches(matrix: Matrix, rows: Sequence[Row]) -> Iterator[str]:
 
 
 def _runner_notes(matrix: Matrix, row: Row) -> Iterator[str]:
-    """Only GitHub's standard runners are judged, since nothing is known of others."""
-    settings, hosted, compile = row.settings, matrix.catalog.hosted_runner, matrix.catalog.torch_compile
-    if not all(map(_STANDARD_RUNNER.fullmatch, settings.runner)):
+    settings, hosted = row.settings, matrix.catalog.hosted_runner
+    if not cost.is_on_standard_runners(row):
         return
     if settings.timeout_minutes > hosted.minutes:
         yield (
@@ -87,15 +83,13 @@ def _runner_notes(matrix: Matrix, row: Row) -> Iterator[str]:
             "an unfinished compile is then lost; lower it and raise `rounds`, or name your own `runner`"
         )
     if row.kind.compiles_torch:
-        share = len(row.gpus) / compile.targets
-        least, most = compile.least_hours * share, compile.most_hours * share
-        minutes = min(settings.timeout_minutes, hosted.minutes)
-        hours = ci.rounds(row) * ci.compile_minutes(minutes) / 60
+        (least, most), parts = cost.cpu_hours(row), cost.parts(row)
+        hours = (cost.rounds(row) + (parts if parts > 1 else 0)) * cost.hosted_hours(row)
         if least > hours * hosted.private_cores:
             yield (
-                f"the compile takes about {least:.0f} to {most:.0f} CPU-hours, and its rounds on GitHub's hosted "
-                f"runners give {hours * hosted.private_cores:.0f} ({hours * hosted.public_cores:.0f} in a public "
-                "repository); name fewer `gpus`, a larger `runner` or more `rounds`"
+                f"the compile takes about {least:.0f} to {most:.0f} CPU-hours, and its parts and rounds on GitHub's "
+                f"hosted runners give {hours * hosted.private_cores:.0f} ({hours * hosted.public_cores:.0f} in a "
+                "public repository); name fewer `gpus`, a larger `runner` or more `parts`"
             )
 
 

@@ -1,7 +1,6 @@
 """The GitHub Actions workflow."""
 
 import json
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,27 +13,25 @@ from planner.render.quoting import fill
 
 PATH = ".github/workflows/rocm-wheels.yml"
 
-CARRIED = ("state", "compiled")
-"""The parts of the cache folder that go from one job to the next."""
-
 
 def text(plan: Plan) -> str:
     tables, rows = plan.matrix.tables, {build.row for build in plan.builds}
     upload = tables.index.upload or ""
     groups = ci.groups(plan.builds, emulate=tables.ci.emulate != "off")
-    builds = [group for group in groups if group.stage]
+    blocking = ci.blocking(groups, tables.ci.emulate)
+    lines = sorted({group.waits_for_torch for group in groups})
     return fill(
         "workflow.yml",
-        builds=builds,
-        tests=[group for group in groups if not group.stage],
-        blocking=[group for group in groups if group.purpose != "emulate" or tables.ci.emulate == "require"],
-        earlier={group.name: _earlier(group, builds) for group in groups},
+        builds=[group for group in groups if not group.is_test],
+        tests=[group for group in groups if group.is_test],
+        earlier={group.name: _earlier(group, groups) for group in groups},
+        # One publishing job for the packages that need no compile of PyTorch, and a later one for all.
+        lines={"torch-" * line: [group for group in blocking if group.waits_for_torch <= line] for line in lines},
         file=plan.matrix.file.name,
         index=tables.index,
         ci=tables.ci,
         runner=json.dumps(tables.ci.runner[0] if len(tables.ci.runner) == 1 else tables.ci.runner),
         setup_steps=[json.dumps(step, ensure_ascii=False, default=str) for step in tables.ci.setup_steps],
-        carried=CARRIED,
         engines=sorted({row.settings.engine for row in rows}),
         variables=sorted({name for row in rows for name in row.env_from_host.values()}),
         # Such a version may come from git's tags, as setuptools-scm's does.
@@ -44,11 +41,11 @@ def text(plan: Plan) -> str:
     )
 
 
-def _earlier(group: ci.Group, builds: list[ci.Group]) -> list[str]:
-    """A later round follows the one before it. A first round follows all earlier stages, and a test all builds."""
+def _earlier(group: ci.Group, groups: list[ci.Group]) -> list[str]:
+    """A later round follows the one before it. A first round follows every shard and round of what it needs."""
     if group.round > 1:
         return [replace(group, round=group.round - 1).name]
-    return [other.name for other in builds if (other.stage or 0) < (group.stage or math.inf)]
+    return [other.name for other in groups if other.family in group.after]
 
 
 def warnings(matrix: Matrix) -> Iterator[str]:

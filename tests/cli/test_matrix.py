@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import QuietHandler
+from tests.conftest import QuietHandler, matrix_text
 from tests.index import artifacts
+from tests.sources import commit
 
 SAXPY = '[packages.saxpy]\npath = "saxpy"\n'
 
@@ -87,3 +88,35 @@ def test_a_package_has_its_own_runner_and_timeout(write, cli):
     entries = {entry["id"].partition("-")[0]: entry for entry in cli("matrix").json["include"]}
     assert (entries["saxpy"]["runner"], entries["saxpy"]["timeout"]) == ("ubuntu-latest", 360)
     assert [entries["libtorch"][key] for key in ("runner", "timeout", "limit")] == [["big", "x64"], 600, "570m"]
+
+
+THREE = SAXPY + '[packages.addon]\nversion = "1"\nneeds = "saxpy"\n[packages.other]\nversion = "1"\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "touched"),
+    [
+        ({"README.md": "new"}, []),
+        ({"saxpy/csrc/kernel.cu": ""}, ["addon", "saxpy"]),
+        ({"recipes/other/rocm7.2-torch2.13.0/row.json": ""}, ["other"]),
+        ({"recipes/_steps/new.py": ""}, ["addon", "other", "saxpy"]),
+        ({"matrix.toml": matrix_text(THREE + 'test = "true"')}, ["other"]),
+        ({"matrix.toml": matrix_text(THREE + "[build]\nrounds = 2")}, ["addon", "other", "saxpy"]),
+    ],
+)
+def test_a_change_selects_the_packages_that_it_touches_and_their_users(write, cli, tmp_path, files, touched):
+    write(THREE)
+    commit(tmp_path, {})
+    commit(tmp_path, files)
+    assert sorted(name.partition("-")[0] for name in ids(cli("matrix", "--since=HEAD^"))) == touched
+    assert "--since: git cannot compare with '--help'" in cli("matrix", "--since=--help").err
+
+
+def test_an_untouched_need_is_taken_from_the_index_if_that_can_be_read(write, cli, index, tmp_path):
+    closed = f'[index]\nurl = "{tmp_path.as_uri()}/absent"\n'
+    for table, built in [(index, ["addon"]), (closed, ["saxpy", "addon"]), ("", ["saxpy", "addon"])]:
+        write(THREE + table)
+        commit(tmp_path, {"recipes/addon/rocm7.2-torch2.13.0/row.json": ""})
+        commit(tmp_path, {"recipes/addon/rocm7.2-torch2.13.0/row.json": "changed"})
+        assert [name.partition("-")[0] for name in ids(cli("matrix", "--since=HEAD^", "--sample"))] == built
+        assert cli("matrix", "--since=HEAD^", "--outputs").out.endswith("packages=addon\n")

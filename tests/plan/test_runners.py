@@ -40,8 +40,9 @@ def test_extensions_on_the_pip_sdk_need_only_a_plain_image(plan, packages, rocm,
 @pytest.mark.parametrize(
     ("packages", "gpus", "warning"),
     [
-        ("[packages.torch]", None, "hosted runners give 44 (88 in a public repository)"),
-        ("[packages.torch]", "gfx942", None),
+        ("[packages.torch]\nparts = 1", None, "hosted runners give 44 (88 in a public repository)"),
+        ("[packages.torch]\nparts = 1", "gfx942", None),
+        ("[packages.torch]", None, None),
         ('[packages.torch]\nrunner = "big"', None, None),
         (EXTENSION + "timeout-minutes = 361", None, "GitHub ends a hosted job after 360"),
         (EXTENSION + 'timeout-minutes = 600\nrunner = ["self-hosted", "x64"]', None, None),
@@ -50,6 +51,46 @@ def test_extensions_on_the_pip_sdk_need_only_a_plain_image(plan, packages, rocm,
 def test_what_cannot_fit_a_hosted_runner_is_a_warning(plan, packages, gpus, warning):
     warnings = plan(packages, gpus=gpus).warnings
     assert [warning in one for one in warnings] == ([True] if warning else [])
+
+
+FIVE = ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"]
+
+
+@pytest.mark.parametrize(
+    ("packages", "gpus", "parts"),
+    [
+        ("[packages.torch]", FIVE, 12),
+        ("[packages.torch]", "gfx942", 3),
+        ("[packages.torch]\ntimeout-minutes = 195", "gfx942", 5),
+        ("[packages.torch]\nparts = 20\n[packages.libtorch]", FIVE, 20),
+        ('[packages.torch]\nrunner = "big"', FIVE, None),
+        (EXTENSION, FIVE, None),
+        (f"[build]\nparts = 4\n{EXTENSION}", FIVE, 4),
+    ],
+)
+def test_pytorch_on_hosted_runners_gets_parts_that_fit_its_estimate(plan, packages, gpus, parts):
+    (entry,) = ci.build_entries(plan(packages, gpus=gpus, formats=["wheel", "zip"]).builds, None)
+    assert entry.get("parts") == parts
+
+
+def test_parts_change_no_fingerprint_and_a_repack_has_none(plan):
+    plain, shared = (plan(f"[build]\nparts = {parts}\n{EXTENSION}", formats=None).builds for parts in (1, 2))
+    assert [build.fingerprint for build in plain] == [build.fingerprint for build in shared]
+    parts = [entry for group in ci.groups(shared, emulate=False) if group.purpose == "part" for entry in group.entries]
+    wheel, conda = (f"ext-rocm7.2-torch2.13.0-cp312-{name}" for name in ("wheel", "conda"))
+    assert [(entry["id"], entry["part"], entry.get("shares")) for entry in parts] == [
+        (f"{wheel}.1", "1/2", None),
+        (f"{wheel}.2", "2/2", None),
+        (f"{conda}.1", "1/2", f"{wheel}.1"),
+        (f"{conda}.2", "2/2", f"{wheel}.2"),
+    ]
+
+
+@pytest.mark.parametrize(("runner", "parts"), [("ubuntu-latest", "12 parts"), ("big", "1 part")])
+def test_show_gives_the_estimate_whether_or_not_it_fits(write, cli, runner, parts):
+    write(f'[packages.torch]\nrunner = "{runner}"', gpus=FIVE)
+    assert cli("show").out.endswith(f": about 37 to 65 runner-hours at 2 cores (73 to 131 CPU-hours), in {parts}\n")
+    assert cli("show", "--json").json["estimates"][0]["runner_hours"] == [37, 65]
 
 
 def test_a_python_that_libtorch_does_not_need_is_no_warning(plan):

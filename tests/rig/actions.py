@@ -24,17 +24,16 @@ STAND_INS = {
             [ ! -d "$artifact" ] || cp -r "$artifact/." "$path"
         done
     """,
+    # As on GitHub, an entry is found only under the very path that it was saved with.
     "actions/cache/save": """
-        for folder in $path; do
-            [ ! -d "$folder" ] || { mkdir -p "$HUB/caches/$key"; cp -a "$folder" "$HUB/caches/$key"; }
-        done
+        entries=$HUB/caches/$(sha256sum <<< "$path" | cut -c-16)
+        mkdir -p "$entries" && cp -aT "$path" "$entries/$key" && touch "$entries/$key"
     """,
     "actions/cache/restore": """
-        target=$(dirname "$(head -1 <<< "$path")")
-        mkdir -p "$target"
+        entries=$HUB/caches/$(sha256sum <<< "$path" | cut -c-16)
         for prefix in $restore_keys; do
-            newest=$(ls -dt "$HUB/caches/$prefix"* 2>/dev/null | head -1 || true)
-            [ -z "$newest" ] || { cp -a "$newest/." "$target"; echo "restored $(basename "$newest")"; break; }
+            newest=$(ls -dt "$entries/$prefix"* 2>/dev/null | head -1 || true)
+            [ -z "$newest" ] || { cp -aT "$newest" "$path"; echo "restored $(basename "$newest")"; break; }
         done
     """,
     "actions/attest": 'shopt -s globstar; ls $subject_path > "$HUB/attested"',
@@ -65,8 +64,8 @@ class Hub:
         output(tool("uv"), "venv", "--python", sys.executable, path / "python")
         output(tool("uv"), "pip", "install", "--python", path / "python", "--requirements", ROOT / "pyproject.toml")
 
-    def push_tag(self, tag, *options):
-        """Render, commit, tag and run. Gives the names of the jobs that ran, and all that they printed."""
+    def push_tag(self, tag, *options, fails=False):
+        """Render, commit, tag and run. Gives the names of the jobs that passed, and all that they printed."""
         root = self.project.root
         assert self.project.plan("render").returncode == 0
         commit(root, {"tag": tag})
@@ -89,5 +88,5 @@ class Hub:
         lines = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
         shown = [line for line in lines if line.keys() & {"raw_output", "command", "jobResult"}]
         printed = "\n".join(f"{line.get('jobID')}: {line['msg'].rstrip()}" for line in shown)
-        assert result.returncode == 0, printed[-8000:] + result.stderr
+        assert bool(result.returncode) == fails, printed[-8000:] + result.stderr
         return [line["jobID"] for line in lines if line.get("jobResult") == "success"], printed

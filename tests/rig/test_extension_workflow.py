@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from tests import mock_rocm
 from tests.rig.actions import Hub
@@ -25,18 +26,23 @@ def test_extension_goes_from_a_tag_to_the_index_and_is_not_built_twice(rig, tmp_
         [ci]
         planner = "{hub.planner}"
     """
-    made = project(rig, tmp_path, packages)
+    failing = mock_rocm.package(tmp_path, "bad", "raise SystemExit(1)", 'version = "1.0"')
+    made = project(rig, tmp_path, packages + failing + mock_rocm.package(tmp_path, "onbad", keys='needs = "bad"'))
 
-    jobs, printed = hub.push_tag("v1")
-    second_round = ["build-1-round-2-jobs", "build-1-round-2"]  # only for the one job that stopped
-    assert jobs == ["plan", "build-1", "build-1", *second_round, "build-2", "test", "audit", "publish", "complete"]
+    jobs, printed = hub.push_tag("v1", fails=True)
+    assert f"bad-{ROW}-cp313-wheel is needed" in printed and "onbad is held back" in printed
+    # act calls a job of a matrix failed once another has. Only the one job that stopped has a second round.
+    others = sorted(job for job in jobs if job not in ("build-1", "build-2"))
+    assert others == ["audit", "build-1-round-2", "build-1-round-2-jobs", "plan", "publish", "test"]
+    assert f"restored saxpy-{ROW}-cp313-wheel@" in printed
     assert f"stopped: saxpy-{ROW}-cp313-wheel" in printed and ANSWER in printed
     published = sorted(path.name for path in site.rglob("*.whl"))
     assert [name.partition("-cp313")[0] for name in published] == [
         f"{name}+{LABEL}" for name in ("addon-1.0", "quick-1.0", "saxpy-0.1.0")
     ]
-    assert (hub.path / "attested").read_text().split() == [f"wheelhouse/{name}" for name in published]
+    assert [Path(name).name for name in (hub.path / "attested").read_text().split()] == published
 
+    made.write(packages)
     jobs, _ = hub.push_tag("v2")
     assert jobs == ["plan", "complete"]
 

@@ -1,4 +1,4 @@
-"""`plan build --part` and `--fetch-needs`. tests/compile and tests/rig show which passes a part compiles."""
+"""What CI asks of a build: a part alone, no building of needs, and which files may be published."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.build.test_build import NAME, statuses
 from tests.mock_rocm import package
+from tests.sources import folder
 
 
 def test_a_part_makes_no_file_but_those_that_it_needs(project, cli, tmp_path):
@@ -46,3 +47,25 @@ def test_needs_are_fetched_and_never_built(project, cli, tmp_path):
     assert cli("publish", wheel).code == 0
     Path(wheel).unlink()
     assert statuses(cli("build", "--host", "--package=top", "--fetch-needs")) == {"base": "published", "top": "built"}
+
+
+def test_a_package_is_published_only_when_it_and_its_needs_have_passed(project, cli, tmp_path):
+    tested = 'test = "true"\ngpu-runner = "gpu"'
+    project(
+        package(tmp_path, "base", keys=tested),
+        package(tmp_path, "top", keys='needs = "base"'),
+        package(tmp_path, "alone"),
+        package(tmp_path, "bad", "raise SystemExit('no')"),
+    )
+    assert cli("build", "--host", "--keep-going").code == 1
+
+    def passed(results):
+        result = cli("matrix", "--passed", folder(tmp_path / "results", results))
+        return sorted(Path(line).name.partition("-")[0] for line in result.out.splitlines()), result.err
+
+    assert passed({})[0] == ["alone"]
+    names, warnings = passed({f"test.base-{NAME}": "failure\n"})
+    assert names == ["alone"]
+    for reason in (f"base is held back: test base-{NAME} has not passed", "top is held back: it needs base", "bad is"):
+        assert f"::warning::{reason}" in warnings
+    assert passed({f"test.base-{NAME}": "success\n"})[0] == ["alone", "base", "top"]
