@@ -82,3 +82,20 @@ def test_rocms_headers_under_its_real_folder_do_not_tie_device_code_to_one_pytho
     command = f"{COMPILERS['23']} {FLAGS} {ONE} {include} -I{real}/include"
     passes = [bench.run(command, python=python, env={"PYTHON": python}).passes for python in bench.pythons]
     assert passes == [["gfx90a", "host"], ["host"]]
+
+
+def test_another_python_finds_device_code_without_the_preprocessor_unless_its_torch_differs(bench):
+    """Each Python has torch in a folder of its own."""
+    bench.write({"kernel.hip": f"#include <torch.h>\n{HIP_PRELUDE}__global__ void kernel(int *x) {{ *x = VALUE; }}\n"})
+    include = "-I$($PYTHON -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')"
+    command = f"{COMPILERS['23']} {FLAGS} {TWO} {include} -I$SITE/torch/include"
+    compiled, readings = [], []
+    for number, (python, value) in enumerate(zip([*bench.pythons, bench.pythons[1]], [1, 1, 2], strict=True)):
+        site = bench.root / str(number) / "site-packages"
+        bench.write({site / "torch/__init__.py": "", site / "torch/include/torch.h": f"#define VALUE {value}\n"})
+        env = {"PYTHON": python, "SITE": str(site), "PYTHONPATH": str(site)}
+        compiled.append(bench.run(command, python=python, env=env).passes)
+        readings.append(len(bench.readings()))
+        assert bench.agrees_with_the_compiler(command, env, python=python)
+    assert compiled == [["gfx1100", "gfx90a", "host"], [], ["gfx1100", "gfx90a", "host"]]
+    assert readings == [3, 4, 5]

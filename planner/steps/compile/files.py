@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
 import re
 import stat
-from pathlib import Path
 from typing import Sequence
 
 from .settings import LauncherSettings
@@ -26,7 +26,7 @@ class InputFiles:
         """Empty for a name that is no file's."""
         if name not in self._contents:
             self._versions[name] = _version(name)
-            self._contents[name] = Path(name).read_bytes() if self._versions[name] else b""
+            self._contents[name] = _read(name) if self._versions[name] else b""
         return self._contents[name]
 
     def digest(self, name: str) -> bytes:
@@ -54,10 +54,16 @@ class InputFiles:
         return content if self._settings.debug_info else _INCLUDED_BY_PATH.sub(portable, content)
 
 
+def _read(name: str) -> bytes:
+    """For thousands of small files, pathlib and buffering take longer than the reading."""
+    with io.FileIO(name) as file:
+        return file.readall()
+
+
 def _version(name: str) -> tuple[int, int] | None:
     """What changes whenever a file does."""
     try:
-        status = Path(name).stat()
+        status = os.stat(name)  # noqa: PTH116
     except OSError:
         return None
     return (status.st_size, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else None

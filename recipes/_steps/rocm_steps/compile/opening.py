@@ -24,7 +24,7 @@ class Inclusion(NamedTuple):
     size: int
     """Of their preprocessed text."""
     digest: str
-    """Of that text with its macros, and of the very paths that it came from."""
+    """Of that text with its macros."""
 
 
 def inclusions(stretches: Sequence[Stretch], settings: LauncherSettings) -> Iterator[Inclusion]:
@@ -58,10 +58,10 @@ def inclusions(stretches: Sequence[Stretch], settings: LauncherSettings) -> Iter
 
 
 def _digest(stretches: Sequence[Stretch], settings: LauncherSettings) -> str:
-    """The launcher's own headers lie in another folder for each package, and no compile reads them."""
     digest = hashlib.sha256()
+    names = {file: os.fsencode(settings.portable(file)) for file in {stretch.file for stretch in stretches}}
     for file, line, flags, text in stretches:
-        digest.update(b"%b\0%d\0%b\0" % (os.fsencode(file.replace(settings.folder, "")), line, flags))
+        digest.update(b"%b\0%d\0%b\0" % (names[file], line, flags))
         digest.update(text)
     return digest.hexdigest()
 

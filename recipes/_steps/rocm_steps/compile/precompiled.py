@@ -153,9 +153,8 @@ class Precompiler:
         making = job.without_macros(unheard).for_any_source()
         headers = [header for inclusion in inclusions for header in self._real_headers(inclusion)]
         contents = hashlib.sha256(b"".join(map(self._keys.files.digest, headers))).hexdigest()
-        key = [self._keys.of_tools(making), text, contents, *(inclusion.digest for inclusion in inclusions)]
-        if any(header.startswith(self._settings.python_headers) for header in headers):
-            key.append(self._settings.python_headers)
+        # It holds the very paths of its headers.
+        key = [self._keys.of_tools(making), text, contents, *headers, *(one.digest for one in inclusions)]
         return _Prefix(text, unheard, making, self._store.header(key))
 
     def _real_headers(self, inclusion: Inclusion) -> list[str]:

@@ -45,6 +45,8 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
     folder = source.absolute().with_name(source.name + ".launcher")
     rocm = toolchain.find().root.absolute()
     torch = _torch_folder() if row.kind.is_extension else None
+    places = _places([source, *copies], folder, rocm, torch)
+    movable = [str(rocm), torch, torch and str(Path(torch).parent), sysconfig.get_path("include"), sys.prefix]
     settings = LauncherSettings(
         folder=str(folder),
         store=str(cache_folder() / _STORE),
@@ -54,9 +56,10 @@ def compiling(row: RowFile, source: Path, *copies: Path) -> Iterator[dict[str, s
         rocm=str(rocm),
         torch=torch,
         python_headers=sysconfig.get_path("include"),
+        of_this_python=[name if name and name in places else "" for name in movable],
         gpus=row.gpus,
         part=Part.parse(os.environ.get(PART, "")),
-        places=_places([source, *copies], folder, rocm, torch),
+        places=places,
     )
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

@@ -24,6 +24,8 @@ class LauncherSettings:
     rocm: str
     torch: str | None
     python_headers: str
+    of_this_python: list[str]
+    """Folders that each Python's build may have elsewhere, always in one order. Each is among `places`, or empty."""
     gpus: list[str]
     part: Part | None
     """Unless the build is whole."""
