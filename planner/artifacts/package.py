@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from email.message import Message
 from email.parser import HeaderParser
@@ -93,21 +93,20 @@ def read_open_package(filename: str, file: IO[bytes]) -> BuiltPackage:
 
 
 def read_record(filename: str, file: IO[bytes]) -> BuildRecord | None:
-    """With the source's revision. Where a conda tool was not told that, the wheel that it installed has it."""
-    package = read_open_package(filename, file)
-    record = package.record
-    if not (record and isinstance(package, CondaPackage)) or record.source or package.name in ("pytorch", "libtorch"):
-        return record
-    with reading(package.path):
-        texts = Archive(package.path, file).texts(r"lib/[^/]+/site-packages/[^/]+\.dist-info/rocm-build\.json")
-        sources = (BuildRecord.parse(json_object(texts, name)).source for name in texts)
-        return record.model_copy(update={"source": next(sources, None)})
+    return read_open_package(filename, file).record
 
 
-def read_revision(filename: str, open: Callable[[], IO[bytes]]) -> str | None:
+def read_revision(filename: str, open: Callable[[], AbstractContextManager[IO[bytes]]]) -> str | None:
+    """That of a file's source. Where a conda tool was not told it, the wheel that the tool installed has it."""
     with open() as file:
-        record = read_record(filename, file)
-    return record.revision if record else None
+        package = read_open_package(filename, file)
+        if package.record is None:
+            return None
+        if package.record.source or not isinstance(package, CondaPackage) or package.name in ("pytorch", "libtorch"):
+            return package.record.revision
+        with reading(package.path):
+            texts = Archive(package.path, file).texts(r"lib/[^/]+/site-packages/[^/]+\.dist-info/rocm-build\.json")
+            return next((BuildRecord.parse(json_object(texts, name)).revision for name in texts), None)
 
 
 def package_in(archive: Archive) -> BuiltPackage:

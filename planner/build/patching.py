@@ -11,7 +11,7 @@ from pathlib import Path
 
 from planner.build.edits import changes, workspace_of
 from planner.errors import Failure, InputError
-from planner.matrix.editing import add_patches
+from planner.matrix.editing import add_patch
 from planner.matrix.loading import Matrix
 from planner.plan.model import Build
 from planner.steps.shell import Workspace
@@ -45,7 +45,7 @@ def save_patch(matrix: Matrix, build: Build, say: Callable[[str], None]) -> Save
     (matrix.root / "patches").mkdir(exist_ok=True)
     for path, files in zip(paths, groups, strict=True):
         (matrix.root / path).write_bytes(_diff(workspace, files))
-    add_patches(matrix, row.package, row.pair.rocm, row.pair.torch, [path.as_posix() for path in paths])
+    add_patch(matrix, row.package, row.pair.rocm, row.pair.torch, *(path.as_posix() for path in paths))
     for files in groups:
         _copy(files, workspace.source, workspace.saved)
     return SavedPatch([matrix.file.parent / path for path in paths], found.edited)

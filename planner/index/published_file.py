@@ -12,7 +12,7 @@ from typing import IO, Self
 
 from packaging.version import Version
 
-from planner.artifacts.package import read_record
+from planner.artifacts.package import read_record, read_revision
 from planner.errors import Failure, InputError
 from planner.index.records import SHA256
 from planner.index.stores.storage import shared_store
@@ -48,7 +48,9 @@ class PublishedFile:
     def revision(self) -> str | None:
         """That of its source. The first release, whose records have no `port`, counted a folder's files otherwise."""
         record = self._record()
-        return record.revision if record and (not record.toolchain or "port" in record.model_fields_set) else None
+        if record is None or (record.toolchain and "port" not in record.model_fields_set):
+            return None
+        return record.revision or read_revision(self.filename, self._opened)
 
     def _record(self) -> BuildRecord | None:
         """Remembered by the file's hash, since a server that ignores ranges sends all of the file."""

@@ -18,7 +18,7 @@ _Table = MutableMapping[str, Any]
 _BOM = "\ufeff"
 
 
-def add_patches(matrix: Matrix, package: str, rocm: Version, torch: Version, patches: list[str]) -> None:
+def add_patch(matrix: Matrix, package: str, rocm: Version, torch: Version, *patches: str) -> None:
     """Make these the last that the package applies on this ROCm and torch."""
     try:
         text = matrix.file.read_bytes().decode("utf-8")
@@ -43,7 +43,7 @@ def add_patches(matrix: Matrix, package: str, rocm: Version, torch: Version, pat
     if isinstance(table.get(key), list):
         table[key].extend(patches)
     else:
-        table[key] = [table[key], *patches] if key in table else patches
+        table[key] = [table[key], *patches] if key in table else list(patches)
     draft = matrix.file.resolve().with_name(f".{matrix.file.name}.new")
     draft.write_text(mark + tomlkit.dumps(document), encoding="utf-8", newline=newline)
     shutil.copymode(matrix.file, draft)

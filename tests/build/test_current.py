@@ -130,3 +130,6 @@ def test_a_conda_package_is_judged_by_the_wheel_that_it_installed(write, cli):
     conda(Path("made"), version="0.1.0", built=record(planned["fingerprint"]), files=files)
     result = cli("publish", "--skip-audit", "made")
     assert result.code == 1 and "other files than its `path` holds now" in result.err
+    Path("matrix.toml").rename("aside.toml")
+    assert cli("publish", "--skip-audit", "made", "--to", "site").code == 0
+    assert "other files than its `path` holds now" in cli("matrix", "--missing", "-f", "aside.toml").err
