@@ -49,7 +49,7 @@ def building(bench, files, flags="", only=None):
     kernels = [name for name in files if name.endswith(".hip")]
     compiler = f"clang++ -nogpuinc -nogpulib --no-offload-new-driver --offload-arch=gfx90a -O2 -I{bench.root}/lib"
     each = [f"{compiler} {flags} -DMODULE={name[0]} -c {name}" for name in only or kernels]
-    return " && ".join([bench.list_sources(*kernels), *each])
+    return " && ".join([bench.list_sources(*kernels, folders=[bench.root / "lib"]), *each])
 
 
 def uses(compile):
@@ -124,6 +124,10 @@ def test_files_that_set_the_same_switch_of_the_library_get_headers_of_their_own(
     command = building(bench, three(f"#define SCALE 7\n{PLAIN}"), only=["a.hip"])
     assert (uses(bench.run(command)), len(bench.headers())) == (2, 4)
     assert bench.agrees_with_the_compiler(command)
+
+
+def test_a_library_in_quotes_is_still_a_library(bench):
+    assert uses(bench.run(building(bench, three(f'#include "library.h"\n{KERNEL}'), only=["a.hip"]))) == 2
 
 
 def test_errors_warnings_and_the_depfile_are_those_of_the_plain_compiler(bench):

@@ -100,9 +100,10 @@ class Workbench:
     def headers(self):
         return sorted(self.cache.glob("precompiled/*/*.pch"))
 
-    def list_sources(self, *names):
+    def list_sources(self, *names, folders=()):
         """The command with which setuptools tells the launcher of these."""
-        self.write({"setup.py": f"from setuptools import *\nsetup(name='a', ext_modules=[Extension('a', {[*names]})])"})
+        extension = f"Extension('a', {[*names]}, {list(map(str, folders))})"
+        self.write({"setup.py": f"from setuptools import *\nsetup(name='a', ext_modules=[{extension}])"})
         return f"{sys.executable} setup.py --name"
 
 
