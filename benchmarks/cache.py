@@ -4,19 +4,14 @@
 
 import argparse
 import csv
-import ctypes
-import hashlib
-import os
-import resource
 import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.builds import KERNEL, PACKAGE, SETUP, TORCH, Run, build, holds, measured, on_the_rig, pip_wheel, sha256
 from benchmarks.measure import report
 from planner.audit.checks import audit
 from planner.steps.variables import IMAGE_DIGEST
@@ -25,29 +20,9 @@ from tests.rig.cache import checked
 from tests.rig.conftest import Rig
 from tests.rig.project import Project
 
-TORCH = "2.14.1"
 PYTHONS = ("3.13", "3.12")
 GPUS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
 FURTHER_GPU = "gfx908"
-PACKAGE = '[packages.kernels]\npath = "kernels"\nversion = "1"'
-SETUP = """
-from glob import glob
-from setuptools import setup
-from torch.utils.cpp_extension import BuildExtension, CUDAExtension
-
-setup(
-    name="kernels",
-    version="1",
-    py_modules=["kernels"],
-    ext_modules=[CUDAExtension("_kernels", [*sorted(glob("*.cu")), "module.cpp"])],
-    cmdclass={"build_ext": BuildExtension},
-)
-"""
-KERNEL = """
-#include <torch/extension.h>
-__global__ void add{n}(float *x) {{ x[threadIdx.x] += {n}; }}
-void launch{n}(torch::Tensor x) {{ add{n}<<<1, x.numel()>>>(x.data_ptr<float>()); }}
-"""
 SMALL_KERNEL = "#include <cuda_runtime.h>\n__global__ void clear(float *x) { x[threadIdx.x] = 0; }\n"
 MODULE = """
 #include <Python.h>
@@ -56,40 +31,6 @@ PyMODINIT_FUNC PyInit__kernels() {
   return PyModule_Create(&definition);
 }
 """
-PR_SET_CHILD_SUBREAPER = 36
-
-
-@dataclass
-class Run:
-    cpu: float = 0
-    sha256: str = ""
-    log: str = ""
-
-
-@contextmanager
-def measured(name: str) -> Iterator[Run]:
-    """Count the CPU time of all processes. A container's are orphans of podman, and `main` has them adopted."""
-
-    def spent() -> float:
-        with suppress(ChildProcessError):
-            while True:
-                os.wait()
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    run, before = Run(), spent()
-    yield run
-    run.cpu = spent() - before
-    print(f"  {name}: {run.cpu:.1f} s", flush=True)
-
-
-def holds(name: str, found: object, expected: object) -> bool:
-    print(f"{name}: {found} {'ok' if found == expected else f'MISSED (target: {expected})'}", flush=True)
-    return found == expected
-
-
-def sha256(wheel: Path) -> str:
-    return hashlib.sha256(wheel.read_bytes()).hexdigest()
 
 
 def package(rig: Rig, root: Path, cache: Path, files: int) -> Project:
@@ -101,16 +42,6 @@ def package(rig: Rig, root: Path, cache: Path, files: int) -> Project:
     project = Project(rig, root, cache)
     project.write(PACKAGE, torch=TORCH, python=PYTHONS, gpus=GPUS)
     return project
-
-
-def build(name: str, project: Project, python: str = PYTHONS[0], env: dict[str, str] | None = None) -> Run:
-    shutil.rmtree(project.root / "wheelhouse", ignore_errors=True)
-    with measured(name) as run:
-        result = project.plan("build", "--package=kernels", f"--python={python}", env=env)
-    run.log = project.logs()
-    assert result.returncode == 0, result.stderr
-    run.sha256 = sha256(project.root / result.stdout.split()[-1])
-    return run
 
 
 def plain_cibuildwheel(project: Project, image_digest: str) -> Run:
@@ -126,23 +57,10 @@ def plain_cibuildwheel(project: Project, image_digest: str) -> Run:
     return run
 
 
-def pip_wheel(project: Project, python: str) -> tuple[float, float, float]:
+def passes_of_pip(project: Project, python: str) -> tuple[float, float, float]:
     """The CPU time of `pip wheel` with torch installed, and of the large files' device and host passes in it."""
-    rig, root, tag = project.rig, project.root, "cp" + python.replace(".", "")
-    checked(rig.run(f"/opt/python/{tag}-{tag}/bin/python", "-m", "venv", root / "env", mounts=[root]))
-    pip = [root / "env/bin/python", "-m", "pip"]
-    wanted = [f"--extra-index-url={rig.index(TORCH)}", f"torch=={TORCH}+rocm6.4", "ninja"]
-    checked(rig.run(*pip, "install", "--no-compile", *wanted, mounts=[root]))
-    env = {
-        "PATH": f"{root}/env/bin:/opt/rocm/bin:/usr/bin:/bin",
-        "PYTORCH_ROCM_ARCH": ";".join(GPUS),
-        "MAX_JOBS": os.environ.get("MAX_JOBS", ""),
-        "HIPCC_COMPILE_FLAGS_APPEND": f"-fproc-stat-report={root}/passes.csv",
-    }
-    with measured(f"pip wheel, Python {python}") as run:
-        checked(
-            rig.run(*pip, "wheel", "--no-build-isolation", "--no-deps", "./kernels", mounts=[root], env=env, cwd=root)
-        )
+    root = project.root
+    run = pip_wheel(project, python, GPUS, {"HIPCC_COMPILE_FLAGS_APPEND": f"-fproc-stat-report={root}/passes.csv"})
     seconds = defaultdict(list)
     for _program, output, microseconds, *_ in csv.reader((root / "passes.csv").read_text().splitlines()):
         if Path(output).name.startswith("kernel"):
@@ -192,7 +110,7 @@ def sharing(rig: Rig, scratch: Path, files: int) -> Iterator[bool]:
     off = build("with the cache off", project, env=OFF)
     yield report("a cold build, against one with the cache off", cold.cpu / off.cpu, at_most=1.1)
 
-    by_pip = [pip_wheel(package(rig, scratch / python, cache, files), python) for python in PYTHONS]
+    by_pip = [passes_of_pip(package(rig, scratch / python, cache, files), python) for python in PYTHONS]
     totals, devices, hosts = zip(*by_pip, strict=True)
     both, unavoidable = cold.cpu + second.cpu, sum(devices) / len(PYTHONS) + sum(hosts)
     yield report("the large files, against their unavoidable passes", (both - fixed) / unavoidable, at_most=1.15)
@@ -229,10 +147,7 @@ def main() -> None:
     parser.add_argument("--time-limit", default="75s", help="of each round; a busy machine needs more")
     options = parser.parse_args()
     results: list[bool] = []
-    with ExitStack() as servers, tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(servers)
-        print(f"{rig.image}, with torch from {rig.index(TORCH)}")
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    with on_the_rig() as rig, tempfile.TemporaryDirectory() as scratch:
         if options.part != "resuming":
             results += sharing(rig, Path(scratch), options.files)
         if options.part != "sharing":

@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 from typing import Iterator, Sequence
 
+from .settings import LauncherSettings
 from .sources import ListedSource
 
 _NEXT = re.compile(
@@ -21,22 +22,24 @@ _NEXT = re.compile(
 )
 
 
-def sharers(source: ListedSource, sources: Sequence[ListedSource]) -> dict[tuple[str, int], int]:
+def sharers(
+    source: ListedSource, sources: Sequence[ListedSource], settings: LauncherSettings
+) -> dict[tuple[str, int], int]:
     """For each `#include` of a library in the opening of `source`, how many of `sources` have opened alike so far.
 
     It is named by its file's last name and its line, which hold for the port's copy too.
     """
-    openings = [list(_opening(other)) for other in sources]
+    openings = [list(_opening(other, settings)) for other in sources]
     counts = {}
-    for number, (header, place) in enumerate(_opening(source).items()):
+    for number, (header, place) in enumerate(_opening(source, settings).items()):
         openings = [headers for headers in openings if headers[number : number + 1] == [header]]
         counts[place] = len(openings)
     return counts
 
 
-def _opening(source: ListedSource) -> dict[str, tuple[str, int]]:
+def _opening(source: ListedSource, settings: LauncherSettings) -> dict[str, tuple[str, int]]:
     places: dict[str, tuple[str, int]] = {}
-    for include in _includes(Path(source.path), source.include_folders, set()):
+    for include in _includes(Path(source.path), list(filter(settings.is_own, source.include_folders)), set()):
         if include is None:
             break
         places.setdefault(include[0], include[1:])

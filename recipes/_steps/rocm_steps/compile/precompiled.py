@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Sequence
 
 from . import forecast, sources, stretches
+from .files import InputFiles
 from .header_store import HeaderStore, StoredHeader
 from .jobs import CompilerJob, macro_name
 from .keys import Keys
@@ -33,7 +34,8 @@ from .uncacheable import Uncacheable
 _LEAST_SIZE = 2_000_000
 # What making a header costs and each use saves, as shares of the time that a plain pass spends on its text.
 _COST_AND_SAVING = {"device": (1.25, 0.8), "host": (1.05, 0.5)}
-_TRACED = rb'"ts":(\d+),"ph":"X","dur":\d+,"name":"%b"(?:,"args":\{"detail":"((?:[^"\\]|\\.)*)")?'
+# Up to clang 18, "ph" comes first.
+_TRACED = rb'"ts":(\d+),(?:"ph":"X",)?"dur":\d+,"name":"%b"(?:,"args":\{"detail":"((?:[^"\\]|\\.)*)")?'
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Precompiled:
     making: CompilerJob
     using: CompilerJob
     trace: Path
+    files: InputFiles
 
     def make(self, *, wait: bool) -> None:
         """Unless it is there, or another launcher is making it and `wait` is not set."""
@@ -52,7 +55,7 @@ class Precompiled:
         with suppress(OSError), self.stored.turn_to_make(wait=wait) as wanted:
             if wanted and _attempt(self.making.with_options(*early, *output)) is not None:
                 instantiated = _instantiated_at_the_end(self._take_trace()) if early else []
-                if instantiated is not None:
+                if instantiated is not None and self.files.still_hold():
                     self.stored.keep(instantiated)
 
     def run(self) -> bytes | None:
@@ -139,11 +142,9 @@ class Precompiler:
         original = sources.original(job.source, self._settings)
         if original is None or not opening or not self._store.has_room():
             return [1] * len(opening)
-        kernels = [source for source in sources.share(self._settings, job.pass_name) if source.has_kernels] or [
-            original
-        ]
-        counts = forecast.sharers(original, kernels)
-        return [len(kernels), *(counts.get((Path(one.file).name, one.line)) or 1 for one in opening[1:])]
+        kernels = [source for source in sources.share(self._settings, job.pass_name) if source.has_kernels]
+        counts = forecast.sharers(original, kernels, self._settings)
+        return [len(kernels) or 1, *(counts.get((Path(one.file).name, one.line)) or 1 for one in opening[1:])]
 
     def _prefix(self, job: CompilerJob, inclusions: Sequence[Inclusion]) -> _Prefix:
         directives = [directive for inclusion in inclusions for directive in inclusion.directives]
@@ -187,4 +188,5 @@ class Precompiler:
                 return None
         except (OSError, Uncacheable):
             return None
-        return Precompiled(prefix.stored, prefix.making.with_options(*front), arranged(job), own / "trace.json")
+        making = prefix.making.with_options(*front)
+        return Precompiled(prefix.stored, making, arranged(job), own / "trace.json", self._keys.files)

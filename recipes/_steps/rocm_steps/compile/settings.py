@@ -52,7 +52,8 @@ class LauncherSettings:
 
     def is_own(self, file: str) -> bool:
         """Whether it lies in the package's source, or in a copy of that."""
-        return not file.startswith("<") and self.portable(os.path.normpath(Path(file).absolute())).startswith("./")
+        name = self.portable(os.path.normpath(Path(file).absolute()))
+        return not file.startswith("<") and name.partition("/")[0] == "."
 
     def remembered(self, name: str, find: Callable[[], bytes]) -> bytes:
         """A value that only the first launcher of a build has to find."""

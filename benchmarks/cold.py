@@ -1,0 +1,95 @@
+"""What a first build costs against the plain compiler, on the rig, for one target and with an empty compile cache."""
+
+# mypy: allow-untyped-calls
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.builds import KERNEL, PACKAGE, SETUP, TORCH, Run, build, holds, on_the_rig, pip_wheel
+from benchmarks.corpus import CORPUS
+from benchmarks.measure import report
+from tests.compile.workbench import OFF
+from tests.rig.conftest import Rig
+from tests.rig.project import Project
+
+GPUS = ("gfx942",)
+PUBLISHED = ("stainx", "nerfacc", "gsplat")
+"""The corpus packages with the most kernel files that include torch's headers."""
+BINDING = 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("launch", launch0); }\n'
+ONE = {"kernel0.cu": KERNEL.format(n=0) + BINDING}
+SIX = {
+    **ONE,
+    **{f"kernel{n}.cu": KERNEL.format(n=n) for n in (1, 2, 3)},
+    "kernel4.cu": "#define THREADS 256" + KERNEL.format(n=4),
+    "kernel5.cu": '#include "own.h"' + KERNEL.format(n=5),
+    "own.h": "#ifndef OWN_H\n#define OWN_H\n#include <torch/extension.h>\nvoid launch5(torch::Tensor x);\n#endif\n",
+}
+NO_TORCH = {"kernel.cu": "#include <cuda_runtime.h>\n__global__ void nothing() {}\n"}
+
+
+def sample(rig: Rig, root: Path, cache: Path, files: dict[str, str]) -> Project:
+    (root / "kernels").mkdir(parents=True)
+    for name, text in {"setup.py": SETUP, "kernels.py": "", **files}.items():
+        (root / "kernels" / name).write_text(text)
+    project = Project(rig, root, cache)
+    project.write(PACKAGE, torch=TORCH, gpus=GPUS)
+    return project
+
+
+def cold(project: Project, package: str = "kernels") -> Run:
+    for name in ("compiled", "precompiled"):
+        shutil.rmtree(project.cache / name, ignore_errors=True)
+    return build("cold", project, package=package)
+
+
+def one_file(rig: Rig, scratch: Path, cache: Path) -> Iterator[bool]:
+    project = sample(rig, scratch / "one", cache, ONE)
+    ratio = cold(project).cpu / pip_wheel(project, "3.13", GPUS, {}).cpu
+    yield report("one kernel file, against pip wheel", ratio, at_most=1.1)
+
+
+def six_files(rig: Rig, scratch: Path, cache: Path) -> Iterator[bool]:
+    project = sample(rig, scratch / "six", cache, SIX)
+    first, off = cold(project), build("with the cache off", project, env=OFF)
+    yield holds("passes with a precompiled header", "used by 12 of 12 passes" in first.log, True)
+    yield holds("SHA-256s with and without precompiled headers", len({first.sha256, off.sha256}), 1)
+    ratio = first.cpu / pip_wheel(project, "3.13", GPUS, {}).cpu
+    yield report("six kernel files, against pip wheel", ratio, at_most=0.33)
+
+
+def corpus(rig: Rig, scratch: Path, cache: Path) -> Iterator[bool]:
+    """pip cannot build these without the port. It would take no less than the plain compiler's own time."""
+    ours = plain = 0.0
+    for name in PUBLISHED:
+        print(name, flush=True)
+        (scratch / name).mkdir()
+        project = Project(rig, scratch / name, cache)
+        project.write(f'[packages.{name}]\nversion = "{CORPUS[name]}"', torch=TORCH, gpus=GPUS)
+        off = build("with the cache off", project, env=OFF, package=name)
+        first, again = cold(project, name), build("with nothing to compile", project, package=name)
+        yield holds("SHA-256s with and without precompiled headers", len({first.sha256, off.sha256}), 1)
+        print(f"{name}, against the plain compiler: {first.cpu / (off.cpu - again.cpu):.2f}", flush=True)
+        ours, plain = ours + first.cpu, plain + off.cpu - again.cpu
+    yield report("three corpus packages, against the plain compiler", ours / plain, at_most=0.5)
+
+
+def main() -> None:
+    parts = {"one": one_file, "six": six_files, "corpus": corpus}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cold", description=__doc__)
+    parser.add_argument("part", nargs="?", choices=list(parts), help="only this part")
+    chosen = parser.parse_args().part
+    with on_the_rig() as rig, tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        build("set-up", sample(rig, scratch / "set-up", scratch / "cache", NO_TORCH))
+        results = [
+            met for part in ([chosen] if chosen else parts) for met in parts[part](rig, scratch, scratch / "cache")
+        ]
+    sys.exit(0 if all(results) else 1)
+
+
+if __name__ == "__main__":
+    main()
