@@ -1,5 +1,6 @@
 """`plan scan`"""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,11 +18,12 @@ _TARGET_HELP = "A package of the matrix, a folder, or NAME==VERSION for an sdist
 def scan(
     target: Annotated[str | None, typer.Argument(metavar="[PACKAGE or FOLDER]", help=_TARGET_HELP)] = None,
     file: common.FileOption = common.DEFAULT_FILE,
+    everything: Annotated[bool, typer.Option("--all", help="List what the port handles, too.")] = False,
     as_json: common.JsonOption = False,
 ) -> None:
     """List what stands between a source and ROCm.
 
-    It says which of that the port handles. It only advises, and exits 0.
+    It counts what the port handles. It only advises, and exits 0.
     """
     from planner.scan.targets import may_be_a_package, scan_target
 
@@ -33,16 +35,26 @@ def scan(
         common.print_json({"findings": listed})
         return
     for name, findings in scans.items():
-        # Those that need the user's attention come last, where a long list leaves them on the screen.
-        for finding in sorted(findings, key=lambda finding: not finding.handled):
-            print(f"{finding.place}: {'handled' if finding.handled else 'LEFT'} [{finding.id}] {finding.message}")
+        for finding in sorted(findings, key=lambda finding: (finding.handled, finding.accepted, not finding.certain)):
+            if everything or not finding.handled:
+                doubt = "" if finding.certain else " (if the build compiles this line)"
+                print(f"{finding.place}: {_verdict(finding)} [{finding.id}] {finding.message}{doubt}")
         common.say(f"{name}: {_outlook(findings)}")
+        handled = Counter(finding.id for finding in findings if finding.handled)
+        if handled and not everything:
+            kinds = ", ".join(f"{kind} {count:,}" for kind, count in handled.most_common())
+            common.say(f"{name}: the port handles {handled.total():,} ({kinds}); --all lists them")
+
+
+def _verdict(finding: "PortFinding") -> str:
+    return "handled" if finding.handled else "accepted" if finding.accepted else "LEFT"
 
 
 def _outlook(findings: "list[PortFinding]") -> str:
-    left = sum(not finding.handled for finding in findings)
+    left = [finding for finding in findings if not finding.handled and not finding.accepted]
     if not findings:
         return "no obstacle found"
     if not left:
-        return f"{counted(len(findings), 'finding')}, and the port leaves none"
-    return f"the port leaves {left:,} of {counted(len(findings), 'finding')}; an #if may keep some out of the build"
+        return f"{counted(len(findings), 'finding')}, and none stops the build"
+    outcome = "fails" if any(finding.certain for finding in left) else "may fail"
+    return f"the port leaves {len(left):,} of {counted(len(findings), 'finding')}, so the build {outcome}"

@@ -24,13 +24,14 @@ from pydantic import (
 from planner.errors import did_you_mean
 from planner.matrix import axis, values
 from planner.matrix.axis import AxisValue
-from planner.matrix.validators import Context, OneOrMany, Read, matching
+from planner.matrix.validators import Context, OneOrMany, Read, matching, one_of
 from planner.model.files import Format
 from planner.model.gpu import GpuTarget
 from planner.model.label import series
 from planner.model.lists import split
 from planner.model.python import Python
 from planner.model.secrets import refuse_secrets
+from planner.steps.port.rules.code import FIXES
 
 _STEP_KEYS = {
     *("id", "if", "name", "uses", "with", "run", "shell", "env"),
@@ -199,6 +200,7 @@ Pythons = Annotated[tuple[Annotated[Python, Read(Python.parse)], ...], *_LIST]
 Formats = Annotated[tuple[Annotated[Format, Read(values.file_format)], ...], *_LIST]
 GpuList = Annotated[tuple[Annotated[str, Read(str, _targets)], ...], OneOrMany(split), AfterValidator(_gpu_list)]
 Gpus = Annotated[GpuList, AfterValidator(_not_empty)]
+Findings = Annotated[tuple[Annotated[str, one_of(*FIXES)], ...], OneOrMany(split)]
 Name = Annotated[str, Read(values.project_name)]
 Needs = Annotated[tuple[Annotated[str, Read(values.project_name, _known_package)], ...], OneOrMany(split)]
 PackageVersion = Annotated[str, Read(values.package_version)]

@@ -243,6 +243,8 @@ class Settings(SourceKeys, Axes):
     """These settings go to the build backend, as with pip's --config-settings. A list repeats its key."""
     port: Annotated[bool, Field(strict=True)] = True
     """Set it to false to build the source as it is, without the port from CUDA."""
+    accept: f.Findings = ()
+    """The package is built although the port cannot vouch for these findings. Its record and the index say so."""
     before_build: f.Commands = ()
     """These shell commands run in the patched source. A resumed build runs them again."""
     build_requires: f.Requirements = ()

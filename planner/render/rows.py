@@ -66,6 +66,7 @@ def row_file(matrix: Matrix, row: Row) -> RowFile:
         patches=[patch_path(matrix, patch) for patch in settings.patches],
         subdirectory=settings.subdirectory,
         port=settings.port,
+        accept=list(settings.accept),
         config_settings={key: list(values) for key, values in settings.config_settings.items()},
         setup_args=list(settings.setup_args),
         before_build=list(settings.before_build),

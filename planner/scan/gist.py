@@ -6,17 +6,15 @@ from pathlib import Path
 from planner.errors import PlanError
 from planner.plan.model import Row
 from planner.scan.scanning import scan_row
-from planner.steps.port.findings import PortFinding
-from planner.steps.port.review import summaries
+from planner.steps.port.findings import PortFinding, summaries
 
 
 def gist(findings: Sequence[PortFinding]) -> list[str]:
-    """The kinds that the port handles, then a line for each kind that it leaves. Empty if nothing was found."""
+    """A line for each kind that the port leaves, then the kinds that it handles. Empty if nothing was found."""
     handled = sorted({finding.id for finding in findings if finding.handled})
-    left = summaries(finding for finding in findings if not finding.handled)
-    lines = [f"the port handles {', '.join(handled)}"] if handled else []
-    lines += [f"the port leaves [{kind}] {summary}" for kind, summary in left.items()]
-    return lines
+    left = summaries(finding for finding in findings if not finding.handled and not finding.accepted)
+    lines = [f"the port leaves [{kind}] {summary}" for kind, summary in left.items()]
+    return [*lines, f"the port handles {', '.join(handled)}"] if handled else lines
 
 
 def gist_of_row(project: Path, row: Row) -> list[str]:

@@ -19,14 +19,19 @@ from planner.steps.process import capture
 from planner.steps.row import Source
 from planner.steps.source import fetch, sdist
 
+_ANY_GPUS = ("gfx942", "gfx1100")
+"""One of each width, and of each format of fp8."""
 
-def scan_folder(source: Path, subdirectory: str | None = None, cxx_standard: int | None = None) -> list[PortFinding]:
-    """In the order of files and lines. Files are named from `source`, and the standard is the newest torch's."""
-    source = source.resolve()
-    folder = source / (subdirectory or "")
-    in_scripts = setup.findings(Scripts.read(folder), folder, cxx_standard or _newest_standard())
-    found = {replace(finding, file=Path(subdirectory or "", finding.file).as_posix()) for finding in in_scripts}
-    found.update(kernels.findings(source, folder))
+
+def scan_folder(source: Path, row: Row | None = None) -> list[PortFinding]:
+    """In the order of files and lines, which are named from `source`. With no row, it is for the newest torch."""
+    source, subdirectory = source.resolve(), (row.settings.subdirectory if row else None) or ""
+    folder = source / subdirectory
+    scripts = Scripts.read(folder)
+    in_scripts = setup.findings(scripts, folder, row.facts.cxx_standard if row else _newest_standard())
+    found = {replace(finding, file=Path(subdirectory, finding.file).as_posix()) for finding in in_scripts}
+    gpus, accept = (row.gpus, row.settings.accept) if row else ((), ())
+    found.update(kernels.findings(source, folder, scripts, gpus or _ANY_GPUS, accept))
     return sorted(found, key=lambda finding: (finding.file, finding.line, finding.id, finding.message))
 
 
@@ -43,8 +48,8 @@ def scan_row(project: Path, row: Row) -> list[PortFinding]:
             if capture("patch", "-p1", "--forward", "--batch", "-i", patch.path, cwd=tree).returncode:
                 name = os.path.relpath(patch.path, project)
                 raise Failure(f"{name} does not apply to {row.package}; make it again against this source")
-        found = scan_folder(tree, settings.subdirectory, row.facts.cxx_standard)
-    return found if settings.port else [replace(finding, handled=False) for finding in found]
+        found = scan_folder(tree, row)
+    return found if settings.port else [replace(finding, handled=False, certain=False) for finding in found]
 
 
 @contextmanager

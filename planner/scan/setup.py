@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from planner.steps.port import code, flags
+from planner.steps.port import flags
+from planner.steps.port.files import files_under
 from planner.steps.port.findings import PortFinding
 from planner.steps.port.rules import setup as rules
 from planner.steps.port.scripts import Scripts
@@ -33,7 +34,7 @@ def findings(scripts: Scripts, folder: Path, cxx_standard: int) -> Iterator[Port
         if not _is_declared(requirement, folder):
             yield mention.finding("undeclared-tool", f"the script needs {requirement}, and does not declare it")
     for mention in scripts.mentions(_SWALLOWED):
-        yield mention.finding("compile-swallowed", "the script would hide a failed compile")
+        yield mention.finding("compile-swallowed", "the script would hide a failed compile, and the build then fails")
     for mention in scripts.cmake_cuda():
         yield mention.finding("cmake-cuda-language", rules.CMAKE_CUDA_MESSAGE, handled=False)
     if not scripts.knows_rocm:
@@ -82,12 +83,12 @@ def _flags(scripts: Scripts, cxx_standard: int) -> Iterator[PortFinding]:
 def _is_declared(requirement: str, folder: Path) -> bool:
     file = folder / "pyproject.toml"
     name = re.escape(requirement).replace(r"\-", "[-_]")
-    return file.is_file() and bool(re.search(rf"""(?i)["']{name}\b""", code.read(file)))
+    return file.is_file() and bool(re.search(rf"""(?i)["']{name}\b""", file.read_text("utf-8", "replace")))
 
 
 def _missing_files(scripts: Scripts, folder: Path) -> Iterator[PortFinding]:
     """A script may join a name to any folder, so only a name that no file has, and that it does not write, counts."""
-    names = {file.name for file in code.files_under(folder)}
+    names = {file.name for file in files_under(folder)}
     names.update(Path(mention.match["path"]).name for mention in scripts.mentions(_WRITTEN_FILE))
     for mention in scripts.mentions(_SOURCE_FILE):
         path = Path(mention.match["path"])

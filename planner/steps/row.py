@@ -9,7 +9,7 @@ import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Sequence
+from typing import Any, Literal
 
 from .kind import Kind
 from .variables import IMAGE_DIGEST
@@ -58,6 +58,7 @@ class RowFile:
     """The folder inside the source that holds the package."""
     patches: list[str]
     port: bool
+    accept: list[str]
     config_settings: dict[str, list[str]]
     setup_args: list[str]
     before_build: list[str]
@@ -112,13 +113,13 @@ class RowFile:
             record["gpu_specific_kernels"] = True
         return record
 
-    def record(self, revision: str, toolchain: dict[str, str] | None, port: Sequence[str] = ()) -> dict[str, Any]:
-        """How an artifact was built, to be stored in it as `RECORD_NAME`. `port` lists the rules that were applied."""
+    def record(self, revision: str, toolchain: dict[str, str] | None) -> dict[str, Any]:
+        """How an artifact was built, to be stored in it as `RECORD_NAME`."""
         return {
             **self.planned_record(),
             "source": {"kind": self.source.kind, "location": self.source.location, "revision": revision},
             "patches": self.patch_digests(),
-            "port": list(port),
+            "port": [],
             "toolchain": toolchain,
             "image": os.environ.get(IMAGE_DIGEST) or None,
         }

@@ -6,10 +6,10 @@ PROJECTS = Path(__file__).with_name("projects")
 RULES = {
     "asks-for-cuda": {"gpu-present", "gpu-query", "cuda-toolkit", "force-cuda"},
     "knows-rocm": {"gpu-present", "native-target"},
-    "old-standard": {"cxx-standard", "lerp-clash", "vector-operators"},
+    "old-standard": {"cxx-standard", "own-function", "vector-types"},
     "nvcc-flags": {"nvcc-flags", "cuda-libraries"},
-    "cuda-names": {"cuda-header", "cuda-names", "atomic-clash", "cuda-version"},
-    "lenient-nvcc": {"launch-syntax", "kernel-pointer", "clang-strictness", "warp-32"},
+    "cuda-names": {"cuda-header", "cuda-names", "own-function", "cuda-version"},
+    "lenient-nvcc": {"launch-syntax", "kernel-pointer", "cuda-arch", "warp-32"},
     "hipify-faults": {"hipify-mirror"},
     "warps": {"warp-32", "cuda-arch"},
     "old-torch": {"torch-api"},

@@ -29,7 +29,31 @@ def test_it_lists_what_the_port_leaves_and_only_advises(cli):
     ]
     shown = cli("scan", PROJECTS / "tensor-cores")
     assert shown.out.startswith("kernel.cu:1: LEFT [tensor-cores] ")
-    assert "the port leaves 2 of 2 findings" in shown.err
+    assert "the port leaves 2 of 2 findings, so the build fails" in shown.err
+
+
+def test_it_leads_with_what_is_left_and_counts_the_rest_unless_asked(cli, tmp_path):
+    source = folder(tmp_path / "ops", {"a.cu": f"int a = warpSize;\nint b = warpSize;\n{PTX}"})
+    short, whole = cli("scan", source), cli("scan", source, "--all")
+    assert [line.split()[:2] for line in whole.out.splitlines()] == [
+        ["a.cu:3:", "LEFT"],
+        ["a.cu:1:", "handled"],
+        ["a.cu:2:", "handled"],
+    ]
+    assert short.out == whole.out.splitlines(keepends=True)[0]
+    assert "the port handles 2 (warp-32 2)" in short.err
+
+
+def test_its_verdict_follows_the_matrixs_gpus_and_what_the_package_accepts(cli, write, tmp_path):
+    folder(tmp_path, {"ops/setup.py": "", "ops/a.cu": "__nv_fp8_e4m3 x;"})
+
+    def verdicts(gpu, keys=""):
+        write(f'[packages.ops]\npath = "ops"\n{keys}', gpus=[gpu])
+        return [line.split()[1] for line in cli("scan").out.splitlines()]
+
+    assert verdicts("gfx942") == ["LEFT"]
+    assert verdicts("gfx942", 'accept = ["fp8-format"]') == ["accepted"]
+    assert verdicts("gfx1201") == []
 
 
 @pytest.mark.parametrize(
@@ -39,8 +63,7 @@ def test_it_lists_what_the_port_leaves_and_only_advises(cli):
         ({"setup.py": 'run(["nvcc", "-c", name])'}, ("nvcc-called", "setup.py", 1)),
         ({"setup.py": 'CDLL("libcuda.so.1")'}, ("driver-query", "setup.py", 1)),
         ({"CMakeLists.txt": "\nproject(a LANGUAGES CXX CUDA)"}, ("cmake-cuda-language", "CMakeLists.txt", 2)),
-        ({"a.cu": "\n#if __CUDA_ARCH__ >= 900\nfast();\n#endif\n"}, ("cuda-arch", "a.cu", 2)),
-        ({"a.cu": "#define WARP_SIZE 32\nv = __shfl_down(v, 1);\n"}, ("warp-size", "a.cu", 1)),
+        ({"a.cu": "#ifdef USE_ROCM\nint n = warpSize;\n#endif\nlane = threadIdx.x % 32;"}, ("warp-mixed", "a.cu", 4)),
         ({"a.cu": '#include "lib/x.h"', "third_party/lib/x.h": PTX}, ("inline-ptx", "third_party/lib/x.h", 1)),
     ],
 )
@@ -90,9 +113,10 @@ def test_a_wrong_name_gets_the_nearest(cli, write):
 
 
 def test_the_gist_has_a_line_for_each_kind_that_is_left(tmp_path):
-    handled, left = gist(scan_folder(folder(tmp_path, {"a.cu": "#include <device_functions.h>\n" + PTX * 7})))
+    left, handled = gist(scan_folder(folder(tmp_path, {"a.cu": "#include <device_functions.h>\n" + PTX * 7})))
     assert handled == "the port handles cuda-header"
-    assert left.endswith("(a.cu:2, a.cu:3, a.cu:4, a.cu:5, a.cu:6, and 2 more)")
+    assert left.startswith("the port leaves [inline-ptx] a.cu:2: ")
+    assert left.endswith("(also a.cu:3, a.cu:4, a.cu:5, a.cu:6, and 2 more)")
 
 
 def test_what_the_planner_rendered_is_not_scanned(cli, write, tmp_path):

@@ -13,7 +13,7 @@ from planner.steps.port.settings import PortSettings
 from planner.steps.problems import StepError
 from tests.sources import folder
 
-ROW = SimpleNamespace(gpus=["gfx942"], cxx_standard=20, device_code=True)
+ROW = SimpleNamespace(gpus=["gfx942"], cxx_standard=20, device_code=True, accept=[])
 TORCH = "from torch.utils.cpp_extension import CUDAExtension\n"
 ROCM = TORCH + "torch.version.hip, os.getenv('FORCE_CUDA')\n"
 
@@ -78,9 +78,40 @@ def test_an_answer_that_the_script_wrote_into_the_wheel_is_warned_of(tmp_path, c
     port.environment({}, lambda env: True)
     with zipfile.ZipFile(tmp_path / "ops.whl", "w") as wheel:
         wheel.writestr("ops/built.py", f"CUDA_HOME = '{PortSettings.read(work_folder(source)).toolkit}'")
-        wheel.writestr("ops-1.dist-info/METADATA", "Requires-Dist: numpy\nRequires-Dist: cupy-cuda12x\n")
     port.conclude(tmp_path / "ops.whl")
-    assert "in ops/built.py, its requirement cupy-cuda12x\n" in capsys.readouterr().err
+    assert "was told of, in ops/built.py\n" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("events", "shipped", "id"),
+    [
+        ([Event.LISTED, Event.FAILED], [], "compile-swallowed"),
+        ([Event.LISTED], [], "module-not-ported"),
+        ([Event.DECLARED], ["ops/_C.abi3.so"], "module-not-ported"),
+        ([Event.DECLARED], [], None),
+        ([Event.DECLARED, Event.LISTED, Event.BUILT], ["ops/_C.abi3.so"], None),
+    ],
+)
+def test_a_module_with_kernels_must_be_built_through_the_port_or_be_accepted(tmp_path, events, shipped, id):
+    source = folder(tmp_path / "source", {"setup.py": TORCH + "CUDAExtension('ops._C', sources)"})
+    with zipfile.ZipFile(tmp_path / "ops.whl", "w") as wheel:
+        for name in shipped:
+            wheel.writestr(name, "")
+
+    def conclude(accept):
+        port = Port(SimpleNamespace(**{**vars(ROW), "accept": accept}), source, source)
+        port.environment({}, lambda env: True)
+        journal = PortSettings.read(work_folder(source)).journal
+        journal.add(Event.BUILT, "another")
+        for event in events:
+            journal.add(event, "ops._C")
+        return port.conclude(tmp_path / "ops.whl")
+
+    if id:
+        with pytest.raises(StepError, match=rf"\[{id}\]: setup.py:2: ops._C (?s:.*)accept = "):
+            conclude([])
+    found = conclude([id] if id else []).get("findings", [])
+    assert [(each["id"], each["line"], each["accepted"]) for each in found] == ([(id, 2, True)] if id else [])
 
 
 def test_cmakes_cuda_language_is_refused_with_its_line(told):

@@ -1,135 +1,116 @@
-"""Which code the port gives warps of 32, which it leaves, and where it warns."""
+"""Which packages see an NVIDIA GPU, which keep their ROCm path, and where widths are mixed."""
 
 import pytest
 
-from planner.steps.port.warps import review
+from tests.port.reviewing import Reviewed
 
 SUM = "for (int d = 16; d; d /= 2) v += __shfl_down_sync(0xffffffff, v, d);"
 WIDTH_BY_PLATFORM = "#ifdef USE_ROCM\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif\n"
-
-
-def ported(text):
-    return review({"a.cu": text}).rewritten.get("a.cu", text)
-
-
-def warnings(sources):
-    return [(finding.id, finding.file, finding.line) for finding in review(sources).findings if not finding.handled]
-
-
-@pytest.mark.parametrize(
-    ("cuda", "expected"),
-    [
-        ("__shfl_xor_sync(FULL, v, 1)", "cuda_port_shfl_xor_sync(FULL, v, 1)"),
-        ("__ballot_sync(0xffffffffULL, p)", "cuda_port_ballot_sync(0xffffffffULL, p)"),
-        ("__any_sync(__activemask(), p)", "cuda_port_any_sync(cuda_port_activemask(), p)"),
-        ("__syncwarp(mask); n - __popc(x);", "cuda_port_syncwarp(mask); n - cuda_port_popc(x);"),
-        ("__shared__ int sums[warpSize];", "__shared__ int sums[cuda_port_warpSize];"),
-        ("n = at::cuda::getCurrentDeviceProperties()->warpSize;", "n = 32;"),
-        ("cudaDeviceProp p; int warpSize = 4 * p.warpSize;", "cudaDeviceProp p; int cuda_port_warpSize = 4 * 32;"),
-        ("struct S { int warpSize; }; s.warpSize;", "struct S { int cuda_port_warpSize; }; s.cuda_port_warpSize;"),
-        (
-            "#include <cooperative_groups.h>\n#include <cooperative_groups/scan.h>\nnamespace cg = cooperative_groups;",
-            "#include <cuda_port/groups.h>\n#include <cooperative_groups/scan.h>\nnamespace cg = cuda_port_groups;",
-        ),
-        (
-            "#if CUDA_VERSION >= 9000\n__shfl_sync(m, v, 0)\n#else\n__shfl(v, 0)\n#endif",
-            "#if CUDA_VERSION >= 9000\ncuda_port_shfl_sync(m, v, 0)\n#else\ncuda_port_shfl(v, 0)\n#endif",
-        ),
-    ],
-)
-def test_cuda_code_gets_warps_of_32(cuda, expected):
-    assert ported(cuda) == expected
-    assert not warnings({"a.cu": cuda})
-
-
-def test_comments_and_strings_are_not_code():
-    text = f'// USE_ROCM warpSize\r\n/* __shfl(\n */ f("warpSize", \'"\', R"(\n__any_sync()", 1\'000);\r\n{SUM}'
-    assert ported(text) == text.replace("__shfl_down_sync", "cuda_port_shfl_down_sync")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        WIDTH_BY_PLATFORM + "lane = threadIdx.x % warpSize; __shfl_down_sync(MASK, v, 1);",
-        "#if defined(__HIP_PLATFORM_AMD__)\n__shfl_xor(v, 1);\n#else\n__shfl_xor_sync(0xffffffff, v, 1);\n#endif",
-        "#if defined(__HIP_PLATFORM_HCC__) || defined(USE_ROCM)\n#define WARP_SIZE 64\n#endif",
-        "#if A\n#elif MY_HIP\n#if B\n__ballot(p);\n#endif\n#endif\n__ballot_sync(m, p);",
-        "__shfl_down_sync(0xffffffffffffffffULL, v, warpSize / 2);",
-        "constexpr uint64_t ALL = ~0ull; __ballot_sync(ALL, p); warpSize;",
-        "unsigned long long active = __activemask(); __shfl_sync(active, v, warpSize - 1);",
-        "for (d = warpSize / 2; d; d /= 2) v += __shfl_down(v, d);",
-        "for (d = warpSize / 2; d; d /= 2) v += WARP_SHFL_DOWN(v, d);",
-        "cub::WarpReduce<float> reduce(storage[threadIdx.x / warpSize]); __syncwarp();",
-        "#define WAVE_SIZE 64\n__shfl_down(v, 32);",
-        "namespace cg = cooperative_groups; cg::tiled_partition<C10_WARP_SIZE>(block);",
-    ],
-)
-def test_code_that_is_right_on_64_lanes_is_left_without_a_warning(text):
-    assert ported(text) == text
-    assert not warnings({"a.cu": text})
+SUMS = f"__device__ void sum(int& v) {{ {SUM} }}\n#define WARP_SUM(v) sum(v)\n"
+BRANCHES = "__global__ void k() {{\nif ({}) {{ {} }} else {{ {} }}\n}}"
 
 
 @pytest.mark.parametrize(
     "beside",
     [
         "#ifndef USE_ROCM\n#include <cuda_bf16.h>\n#endif",
+        "#ifdef USE_ROCM\n#include <hip/hip_version.h>\nint version = HIP_VERSION;\n#endif",
+        "#ifdef USE_ROCM\nint top(long x) { return 63 - __clzll(x); }\n#endif",
+        WIDTH_BY_PLATFORM.replace("USE_ROCM", "__HIP_PLATFORM_HCC__"),
+        WIDTH_BY_PLATFORM.replace("USE_ROCM", "MY_HIP"),
+        "// USE_ROCM: #define WARP_SIZE 64",
         "#if ON_CHIP_MEMORY\nwarpSize;\n#endif",
         "#ifndef MY_HIP_UTILS_H\nwarpSize;\n#endif",
         "#if defined(__CUDACC__) || defined(__HIPCC__)\nwarpSize;\n#endif",
-        "const uint64_t EMPTY = 0xffffffffffffffff;",
-        "cub::WarpReduce<float, 32> reduce; cub::BlockReduce<float, 256> all;",
-        "template <class T> T WARP_SHFL_XOR(T v, int d) { return v; }\nv = WARP_SHFL_XOR(v, 1);",
+        "const uint64_t EMPTY = 0xffffffffffffffff; int WARP_TILE = 64, warp = i / 64;",
+        "__device__ int __lane_id() { return threadIdx.x % 32; }",
+        "lane = threadIdx.x % C10_WARP_SIZE; cub::WarpReduce<float> reduce; __shfl_down(v, 16);",
     ],
 )
-def test_what_says_nothing_about_the_width_does_not_stop_the_port(beside):
-    assert "cuda_port_shfl_down_sync" in ported(f"{beside}\n{SUM}")
-    assert not warnings({"a.cu": f"{beside}\n{SUM}"})
+def test_what_is_no_support_for_rocm_leaves_warps_of_32(beside):
+    reviewed = Reviewed(f"{beside}\n{SUM}")
+    assert (reviewed.gpu, reviewed.refused) == (800, [])
+    assert "cuda_port_shfl_down_sync" in reviewed.text
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        (WIDTH_BY_PLATFORM, []),
+        (WIDTH_BY_PLATFORM.replace("USE_ROCM", "MY_HIP"), ["-DMY_HIP"]),
+        (WIDTH_BY_PLATFORM.replace("USE_ROCM", "__HIP_PLATFORM_HCC__"), ["-D__HIP_PLATFORM_HCC__"]),
+        ("#ifdef __HIPCC__\n#define ON_AMD\n#endif\n#ifdef ON_AMD\nconstexpr int kLanes = 64;\n#endif", []),
+        ("#if defined(__HIP_PLATFORM_AMD__)\n__shfl_xor(v, 1);\n#else\n__shfl_xor_sync(0xffffffff, v, 1);\n#endif", []),
+        ("#ifdef USE_ROCM\nbool is_mi300 = properties.major == 9;\n#endif", []),
+        ("#ifdef __gfx90a__\n#endif", []),
+        ("constexpr int kWarpSize = kIsRocm ? 64 : 32;", []),
+        ("#include <hip/hip_runtime.h>", []),
+        ("", ["-DWARP_SIZE=64"]),
+    ],
+)
+def test_a_package_that_supports_rocm_keeps_hips_meaning(text, flags):
+    text += "\nlane = threadIdx.x % warpSize + C10_WARP_SIZE; float3 v;\n#ifdef __CUDA_ARCH__\n#endif"
+    reviewed = Reviewed(text, *flags)
+    assert (reviewed.gpu, reviewed.text, reviewed.refused) == (None, text, [])
+
+
+def test_all_the_files_of_a_package_see_the_same_gpu():
+    launcher = {"launch.cpp": "threads = properties.warpSize;"}
+    assert Reviewed({**launcher, "a.cu": SUM}).texts["launch.cpp"] == "threads = properties.cuda_port_warpSize;"
+    assert Reviewed({**launcher, "a.cu": WIDTH_BY_PLATFORM}).texts == {**launcher, "a.cu": WIDTH_BY_PLATFORM}
 
 
 @pytest.mark.parametrize(
     ("text", "id"),
     [
-        (f"{SUM}\nlane = threadIdx.x % C10_WARP_SIZE;", "warp-mixed"),
-        (f"{SUM}\nv = WARP_SHFL_DOWN(v, 1);", "warp-mixed"),
-        (f"{SUM}\n__ballot_sync(~0ull, p);", "warp-mixed"),
-        ("warp = threadIdx.x / 32;\ncub::WarpReduce<float> reduce(storage[warp]);", "warp-mixed"),
         (f"\n{SUM}\n{WIDTH_BY_PLATFORM}", "warp-mixed"),
-        ("\n" + WIDTH_BY_PLATFORM.replace("USE_ROCM", "__HIP_PLATFORM_HCC__"), "warp-mixed"),
-        ("lane = threadIdx.x & 31;\nv += __shfl_down(v, 16);", "warp-maskless"),
-        ("lane = threadIdx.x % warpSize;\nfor (int d = 16; d; d /= 2) v += __shfl_down(v, d);", "warp-maskless"),
+        (f"#define FULL 0xffffffffULL\n__ballot_sync(FULL, p);\n{WIDTH_BY_PLATFORM}", "warp-mixed"),
+        (f"\nlane_id(threadIdx.x & 0x1f);\n{WIDTH_BY_PLATFORM}", "warp-mixed"),
+        ("\ncub::LoadDirectWarpStriped(t, in, items);", "warp-layout"),
     ],
 )
-def test_where_cudas_meaning_is_in_doubt_the_line_is_named(text, id):
-    assert warnings({"src/a.cu": text}) == [(id, "src/a.cu", 2)]
+def test_two_widths_fail_the_build_where_they_differ(text, id):
+    assert Reviewed(text).refused == [(id, "a.cu:2")]
+    assert Reviewed(text, gpus=["gfx1100"]).refused == []
+
+
+def test_lanes_of_32_in_the_branch_for_nvidia_are_no_finding():
+    text = f"{WIDTH_BY_PLATFORM}#ifndef USE_ROCM\nlane = threadIdx.x % 32; {SUM}\n#endif"
+    assert [finding for finding in Reviewed(text).findings if not finding.handled] == []
+
+
+def test_a_library_with_64_lanes_beside_the_packages_32_fails_the_build():
+    files = {
+        "a.cu": f'#include "third_party/lib/w.h"\n{SUM}',
+        "third_party/lib/w.h": WIDTH_BY_PLATFORM + "int n = WARP_SIZE;",
+    }
+    assert Reviewed(files).refused == [("warp-mixed", "third_party/lib/w.h:2")]
 
 
 @pytest.mark.parametrize(
-    ("beside", "handled"),
-    [(SUM, True), ("", True), (f"{SUM} C10_WARP_SIZE;", False), (WIDTH_BY_PLATFORM, False), ("__lane_id();", False)],
+    ("first", "second", "split"),
+    [
+        ("__shfl_sync(0xffffffff, v, 0);", "__shfl_sync(FULL_MASK, w, 1);", "within_warp"),
+        ("__syncwarp(); read();", "write(); __syncwarp(); more();", "within_warp"),
+        ("__syncthreads();", "__syncthreads();", "within_wavefront"),
+        ("sum(v);", "WARP_SUM(w);", "within_warp"),
+        ("__shfl_sync(mask, v, 0);", "__shfl_sync(mask, v, 0);", None),
+        ("__shfl_sync(0xffffffff, v, 0);", "v = 0;", None),
+        ("a(); __syncwarp();", "b(); __syncwarp();", None),
+    ],
 )
-def test_a_line_that_counts_on_32_lanes_is_handled_unless_the_true_width_is_beside_it(beside, handled):
-    found = review({"a.cu": f"lane = threadIdx.x % 32;\n{beside}"}).counting_on_32
-    assert {finding.handled for finding in found if finding.line == 1} == {handled}
+def test_branches_that_wait_for_each_other_are_checked_at_run_time(first, second, split):
+    condition = f"CUDA_PORT_UNANIMOUS({split}, x < y)" if split else "x < y"
+    assert f"if ({condition}) {{" in Reviewed(SUMS + BRANCHES.format("x < y", first, second)).text
 
 
-def test_a_call_with_a_64_bit_mask_is_never_cut_to_32():
-    assert ported(f"{SUM} __ballot_sync(~0ull, p);").endswith(" __ballot_sync(~0ull, p);")
-
-
-def test_files_are_judged_with_those_that_they_meet_in_a_translation_unit():
-    sources = {
-        "include/lib/width.h": WIDTH_BY_PLATFORM,
-        "include/lib/lane.h": "threadIdx.x % warpSize",
-        "include/lib/errors.h": "void check();",
-        "src/aware.cu": '#include <lib/width.h>\n#include "../include/lib/lane.h"\n#include <lib/errors.h>',
-        "src/plain.cu": f'#include <lib/errors.h>\n#include "lane.h"\n{SUM}',
-        "src/lane.h": '#include "lane.h"\nthreadIdx.x % warpSize',
-    }
-    assert sorted(review(sources).rewritten) == ["src/lane.h", "src/plain.cu"]
-
-
-def test_a_launcher_agrees_with_its_kernels():
-    launcher = {"launch.cpp": "threads = properties.warpSize;"}
-    assert review({**launcher, "a.cu": SUM}).rewritten["launch.cpp"] == "threads = 32;"
-    assert not review({**launcher, "a.cu": WIDTH_BY_PLATFORM}).rewritten
-    assert warnings({**launcher, "a.cu": SUM, "b.cu": WIDTH_BY_PLATFORM}) == [("warp-mixed", "launch.cpp", 1)]
+@pytest.mark.parametrize(
+    ("body", "condition"),
+    [
+        ("if (t >= n) { __syncthreads(); return; } work(); __syncthreads();", "(within_wavefront, t >= n)"),
+        ("if (a) v = odd(x[t]) == 1 ? sum(v) : 2 * sum(w);", "(within_warp, odd(x[t]) == 1)"),
+        ("if (a) odd ? sum(v) : sum(w);", "(within_warp, odd)"),
+    ],
+)
+def test_so_are_an_early_return_and_a_choice(body, condition):
+    assert Reviewed(f"{SUMS}__global__ void k() {{ {body} }}").text.count(f"CUDA_PORT_UNANIMOUS{condition}") == 1

@@ -92,6 +92,35 @@ BEYOND_THE_EMULATOR = {
     *("vaddss", "vsubss"),  # It ignores the `clamp` bit of integer instructions.
     *("fadd", "fsub", "fmul", "fmaf", "fdiv", "frcp"),  # It loses signs and denormals in their arithmetic on doubles.
 }
+EDGES_BEYOND_THE_EMULATOR = re.compile(
+    # It gets these wrong in plain HIP too: large or negative doubles, counts in 64 bits, and saturation.
+    r"double2(u?ll_r.|float_rz|bfloat16)|popcll|clzll|funnelshift_lc|complex_\w+"
+)
+HABITS = Path(__file__).with_name("habits")
+# NVIDIA's GPUs give an answer for these too. The lock, which hangs, is not run.
+STOPPED = {
+    "large_shared_memory": "refuses to launch k(int*)",
+    "newest_gpus_only": "void hopper(int *): Device-side assertion `a test of the GPU has left",
+    "meeting_across_branches": "wait for each other",
+}
+HABITS_SETUP = """
+from glob import glob
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+extensions = [CUDAExtension("habits." + name[:-3], [name]) for name in sorted(glob("*.cu"))]
+setup(name="lanes", version="1", packages=["habits"], ext_modules=extensions, cmdclass={"build_ext": BuildExtension})
+"""
+RUN_HABITS = f"""
+import glob, os, subprocess, sys
+import habits
+START = {START + "sys.exit(ctypes.CDLL(sys.argv[1]).run())"!r}
+for file in sorted(glob.glob(os.path.dirname(habits.__file__) + "/*.so")):
+    ran = subprocess.run([sys.executable, "-c", START, file], capture_output=True, text=True)
+    said = [line for line in ran.stderr.splitlines() if not line.startswith(":")]
+    print("habit", os.path.basename(file).split(".")[0], ran.returncode, ran.stdout.strip(), *said)
+    print(*(line for line in ran.stderr.splitlines() if line.startswith(":")), sep="\\n", file=sys.stderr)
+"""
 SUM = "python {project}/call.py check_sum"
 
 
@@ -111,7 +140,7 @@ class Package:
 
     def __init__(self, rig, root, table, gpus):
         self.project, self.table, self.gpus = project(rig, root), table, gpus
-        folder(root, {"call.py": CALL, "call_example.py": CALL_EXAMPLE})
+        folder(root, {"call.py": CALL, "call_example.py": CALL_EXAMPLE, "run_habits.py": RUN_HABITS})
         self._write("true")
         self.project.build()
         checked(self.project.plan("test"))  # This downloads what a test needs.
@@ -181,12 +210,45 @@ def test_each_intrinsic_gives_what_it_gives_on_nvidia(ported, emulator, gpu, fun
 
     result, outcomes = ported.emulate(f"python {{project}}/call.py {function}", emulator)
     assert outcomes == dict.fromkeys(BOTH, "passed"), result.stderr
-    log = Path(json.loads(result.stdout)["results"][0]["log"]).read_text()
-    printed = {part.split()[0]: cases(part) for part in log.split(HEADING)[1:]}
+    printed = {part.split()[0]: cases(part) for part in log_of(result).split(HEADING)[1:]}
     recorded = (KERNELS / "intrinsics.txt").read_text()
     assert len(cases(recorded)) == len(recorded.splitlines())
     wrong = {name for name, results in cases(recorded).items() if printed[gpu].get(name) != results}
     assert wrong - BEYOND_THE_EMULATOR - left_out == set()
+
+
+def log_of(result):
+    return Path(json.loads(result.stdout)["results"][0]["log"]).read_text()
+
+
+@pytest.mark.slow
+def test_each_shared_function_gives_nvidias_results_at_the_edges(emulator, rig, tmp_path):
+    source = (
+        "#undef __CUDA_NO_HALF_OPERATORS__\n#undef __CUDA_NO_HALF_CONVERSIONS__\n" + (KERNELS / "edges.cu").read_text()
+    )
+    package = lanes(rig, tmp_path, {"edges.cu": source}, gpus=["gfx942"])
+    result, outcomes = package.emulate("python {project}/call.py print_edges", emulator)
+    assert outcomes == {"gfx942": "passed"}, result.stderr
+    wrong = set((KERNELS / "edges.txt").read_text().splitlines()) - set(log_of(result).splitlines())
+    assert [line for line in wrong if not EDGES_BEYOND_THE_EMULATOR.fullmatch(line.split()[0])] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("alone", ["older_gpu_without_ptx", None])
+def test_each_habit_of_cuda_code_gives_nvidias_answer_or_stops(emulator, rig, tmp_path, alone):
+    """One is a package of its own, since it makes the port stand for an older GPU."""
+    answers = dict(line.split() for line in (HABITS / "answers.txt").read_text().splitlines())
+    names = [alone] if alone else sorted(answers.keys() - {"older_gpu_without_ptx", "lock_in_a_warp"})
+    files = {name: (HABITS / name).read_text() for name in ["harness.cuh", *(f"{name}.cu" for name in names)]}
+    package = lanes(rig, tmp_path, {**files, "setup.py": HABITS_SETUP, "habits/__init__.py": ""}, gpus=["gfx942"])
+    result, outcomes = package.emulate("python {project}/run_habits.py", emulator)
+    assert outcomes == {"gfx942": "passed"}, result.stderr
+    ran = {name: (int(code), said) for name, code, said in re.findall(r"(?m)^habit (\w+) (-?\d+) (.*)", log_of(result))}
+    assert list(ran) == names
+    for name, (code, said) in ran.items():
+        assert (code != 0 and STOPPED[name] in said) if name in STOPPED else (code, said[:8]) == (0, answers[name]), (
+            name
+        )
 
 
 @pytest.mark.slow

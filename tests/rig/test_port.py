@@ -27,6 +27,7 @@ def test_the_port_gets_past_the_obstacle_and_says_so(rig, tmp_path, name):
     assert RULES[name] <= set(report.record["port"])
     assert all(f"port [{rule}]: " in user.logs() for rule in report.record["port"])
     assert "warning [" not in user.logs()
+    assert report.record.get("nvidia") == (None if name == "knows-rocm" else {"gpu": "8.0", "cuda": "12.4"})
     with zipfile.ZipFile(wheel) as zipped:
         assert [member for member in zipped.namelist() if b"source.port" in zipped.read(member)] == []
 
@@ -34,12 +35,13 @@ def test_the_port_gets_past_the_obstacle_and_says_so(rig, tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "keys", "said"),
     [
-        ("tensor-cores", "", ["[tensor-cores] kernel.cu:1: ", "inline-ptx", "kernel.cu:3"]),
+        ("tensor-cores", "", ["[tensor-cores] kernel.cu:1: ", "[inline-ptx] kernel.cu:3: ", "accept = "]),
         ("hides-failure", "", ["kernel.cu:1:", "no_such_function", "compile-swallowed"]),
         ("lacks-a-file", "", ["source-file-missing", "the source lacks: csrc/kernel.cu"]),
+        ("builds-its-own-way", "", ["[module-not-ported] setup.py:", "its_own has kernels"]),
         ("cuda-names", "port = false", ["device_functions.h"]),
     ],
-    ids=["unportable", "hidden", "incomplete", "port-off"],
+    ids=["unportable", "hidden", "incomplete", "unported", "port-off"],
 )
 def test_a_failed_build_says_why(rig, tmp_path, name, keys, said):
     result = user_of(rig, tmp_path, name, keys).plan("build")
@@ -47,6 +49,18 @@ def test_a_failed_build_says_why(rig, tmp_path, name, keys, said):
     assert [words for words in said if words not in result.stderr] == [], result.stderr
     assert "StepError" not in result.stderr
     assert list(tmp_path.glob("wheelhouse/*.whl")) == []
+
+
+def test_an_accepted_finding_and_the_gpu_that_was_chosen_are_in_the_record(rig, tmp_path):
+    user = user_of(rig, tmp_path, "accepts", 'accept = ["runtime-compile"]')
+    (wheel,) = user.build()
+    record = audit(wheel).record
+    assert record["nvidia"]["gpu"] == "7.5"
+    assert [(each["id"], each["file"], each["line"], each["accepted"]) for each in record["findings"]] == [
+        ("runtime-compile", "kernel.cu", 3, True)
+    ]
+    audited = user.plan("audit", wheel)
+    assert "accepted [runtime-compile] kernel.cu:3: " in audited.stdout + audited.stderr
 
 
 def test_a_module_that_cannot_load_is_an_error_and_an_import_that_fails_is_a_warning(rig, tmp_path):

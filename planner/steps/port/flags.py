@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
+from .cpp.definitions import Macro
+from .cpp.tokens import lex
 from .rules import flags as rules
+
+
+def by_compiler(arguments: Sequence[str] | Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """An extension's `extra_compile_args`, with those for "cxx" and those for "nvcc" apart."""
+    given = arguments if isinstance(arguments, Mapping) else {"cxx": arguments, "nvcc": arguments}
+    return {"cxx": [], "nvcc": [], **{compiler: list(given[compiler]) for compiler in given}}
 
 
 def for_hipcc(arguments: Sequence[str]) -> list[str]:
@@ -88,6 +96,19 @@ def with_standard(arguments: Sequence[str], standard: int) -> list[str]:
 
     pattern = r"^--?std=(?P<dialect>c|gnu)\+\+(?P<year>\d\d|0x|1[yz]|2[abc])$"
     return [re.sub(pattern, raised, argument) for argument in arguments]
+
+
+def macros_in(arguments: Sequence[str]) -> dict[str, Macro | None]:
+    """Those that are defined once a compiler has read these arguments."""
+    macros: dict[str, Macro | None] = {}
+    for previous, argument in zip(["", *arguments], arguments):
+        option = previous + argument if previous in ("-D", "-U") else argument
+        name, equals, value = option[2:].partition("=")
+        if option.startswith("-D") and name:
+            macros[name] = Macro(None, tuple(token.text for token in lex(value) if token.text) if equals else ("1",))
+        elif option.startswith("-U"):
+            macros.pop(name, None)
+    return macros
 
 
 def for_linker(arguments: Sequence[str]) -> list[str]:

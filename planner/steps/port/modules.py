@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any, Iterator, Sequence
 from unittest import mock
 
-from ..problems import Problem, StepError, enforce
-from . import flags, review
+from ..problems import Problem, StepError
+from . import flags
+from .files import HEADERS, KERNEL_SUFFIXES, PRELUDE
 from .journal import Event, Journal
-from .mirror import Mirror, paths_in
-from .rules.flags import HALF_SWITCHES, LENIENCE
+from .package import PortedPackage
+from .rules.flags import HALF_SWITCHES, LENIENCE, WRAPPED
 from .settings import PortSettings
-
-_KERNEL_SUFFIXES = (".cu", ".hip")
 
 
 def watch(cpp_extension: Any, settings: PortSettings) -> None:
@@ -27,6 +26,15 @@ def watch(cpp_extension: Any, settings: PortSettings) -> None:
     build_ext = importlib.import_module("setuptools.command.build_ext").build_ext
     make, build = cpp_extension.CUDAExtension, build_ext.build_extension
     build_all = cpp_extension.BuildExtension.build_extensions
+    distribution = importlib.import_module("setuptools").Distribution
+    run_commands = distribution.run_commands
+    package = PortedPackage(settings, cpp_extension)
+
+    def list_and_run(self: Any) -> None:
+        for extension in self.ext_modules or ():
+            if _has_kernels(getattr(extension, "sources", ())):
+                settings.journal.add(Event.LISTED, extension.name)
+        run_commands(self)
 
     @functools.wraps(make)
     @_without_traceback()
@@ -55,11 +63,17 @@ def watch(cpp_extension: Any, settings: PortSettings) -> None:
     @_without_traceback()
     def build_extension(command: Any, extension: Any) -> None:
         _check_sources(extension.name, extension.sources, settings)
-        if not (getattr(extension, "is_for_gpu", False) or _has_kernels(extension.sources)):
+        if not _is_for_gpu(extension):
             build(command, _with_standard(extension, settings))
             return
         try:
-            build(command, _ported(extension, settings))
+            ported = _with_rocm_flags(extension, settings)
+            others = [other for other in command.extensions if _is_for_gpu(other) and other is not extension]
+            package.point_at_mirror(ported, others, command.compiler.include_dirs)
+            if not _has_kernels(ported.sources):
+                # It may be built without torch's BuildExtension, and setuptools takes only a list.
+                ported.extra_compile_args = ported.extra_compile_args["cxx"]
+            build(command, _with_standard(ported, settings))
         except Exception:
             settings.journal.add(Event.FAILED, extension.name)
             raise
@@ -68,6 +82,7 @@ def watch(cpp_extension: Any, settings: PortSettings) -> None:
     cpp_extension.CUDAExtension = make_extension
     cpp_extension.BuildExtension.build_extensions = build_extensions
     build_ext.build_extension = build_extension
+    distribution.run_commands = list_and_run
 
 
 @contextmanager
@@ -89,7 +104,11 @@ def _check_sources(name: str, sources: Sequence[str], settings: PortSettings) ->
 
 
 def _has_kernels(sources: Sequence[str]) -> bool:
-    return any(str(source).endswith(_KERNEL_SUFFIXES) for source in sources)
+    return any(str(source).endswith(KERNEL_SUFFIXES) for source in sources)
+
+
+def _is_for_gpu(extension: Any) -> bool:
+    return getattr(extension, "is_for_gpu", False) or _has_kernels(extension.sources)
 
 
 def _shield_macros(extension: Any) -> None:
@@ -137,18 +156,17 @@ def _with_standard(original: Any, settings: PortSettings) -> Any:
 def _with_rocm_flags(original: Any, settings: PortSettings) -> Any:
     """A copy of the extension, with hipcc's flags and ROCm's libraries. Its flags are a dict, by compiler."""
     extension, journal = copy.copy(original), settings.journal
-    given = extension.extra_compile_args
-    arguments = dict(given) if isinstance(given, dict) else {"cxx": given, "nvcc": given}
+    arguments = flags.by_compiler(extension.extra_compile_args)
     if not settings.knows_rocm:
         arguments.pop("nvcc_dlink", None)
 
-    device = arguments.get("nvcc", [])
+    device = arguments["nvcc"]
     device = _noted(journal, "nvcc-flags", device, flags.for_hipcc(device))
     device = _noted(journal, "native-target", device, flags.with_targets(device, settings.gpus))
     device = _noted(journal, "warnings-as-errors", device, flags.without_werror(device))
-    headers = ["-idirafter", str(review.HEADERS)]
-    arguments["cxx"] = [*arguments.get("cxx", []), *headers]
-    arguments["nvcc"] = [*device, *headers, "-include", str(review.PRELUDE), *LENIENCE]
+    headers = ["-idirafter", str(HEADERS), "-include", str(PRELUDE)]
+    arguments["cxx"] = [*arguments["cxx"], *headers]
+    arguments["nvcc"] = [*device, *headers, *LENIENCE]
     extension.extra_compile_args = arguments
     if _has_kernels(extension.sources):
         journal.applied("cuda-names", f"{extension.name} gets the names and overloads that CUDA has and HIP lacks")
@@ -160,40 +178,10 @@ def _with_rocm_flags(original: Any, settings: PortSettings) -> Any:
     # The toolkit that the script was shown is empty, and no wheel may name it.
     extension.runtime_library_dirs = _outside(settings.toolkit, extension.runtime_library_dirs)
     extension.extra_link_args = _outside(settings.toolkit, extension.extra_link_args)
+    if _has_kernels(extension.sources):
+        extension.extra_link_args += [f"-Wl,--wrap={name}" for name in WRAPPED]
     return extension
 
 
 def _outside(folder: Path, arguments: Sequence[str]) -> list[str]:
     return [argument for argument in arguments if str(folder) not in str(argument)]
-
-
-def _port_sources(extension: Any, settings: PortSettings) -> None:
-    """Say what stands in the way, then point the extension at a ported mirror of its sources."""
-    mirror, arguments = Mirror(settings.source, settings.work / "mirror" / extension.name), extension.extra_compile_args
-    named = [*extension.include_dirs, *paths_in([*arguments["cxx"], *arguments["nvcc"]])]
-    texts = mirror.reached(extension.sources, named)
-    reviewed = review.review(texts)
-
-    left = review.summaries(finding for finding in reviewed.findings if not finding.handled)
-    fix = "unless an #if leaves this code out, patch it; `plan scan` lists every place"
-    compiled = {name: text for name, text in texts.items() if name in map(mirror.name, extension.sources)}
-    enforce([*(Problem(kind, left[kind], fix, fatal=False) for kind in left), *review.certain_failures(compiled)])
-    if settings.own_hipify:
-        return
-
-    for rule, summary in review.summaries(finding for finding in reviewed.findings if finding.handled).items():
-        settings.journal.applied(rule, summary)
-    settings.journal.applied("hipify-mirror", f"{extension.name} is compiled from a hipified mirror of the source")
-    mirror.write(reviewed.texts, rename_std_math=settings.knows_rocm)
-    extension.sources = [mirror.path(source) for source in extension.sources]
-    extension.include_dirs = [mirror.path(folder) for folder in extension.include_dirs]
-    extension.extra_compile_args = {compiler: mirror.arguments(arguments[compiler]) for compiler in arguments}
-
-
-def _ported(original: Any, settings: PortSettings) -> Any:
-    extension = _with_rocm_flags(original, settings)
-    _port_sources(extension, settings)
-    if not _has_kernels(extension.sources):
-        # It may be built without torch's BuildExtension, and setuptools takes only a list.
-        extension.extra_compile_args = extension.extra_compile_args["cxx"]
-    return _with_standard(extension, settings)

@@ -15,7 +15,7 @@ from .compile.session import compiling
 from .environment import bounds, install, preflight, toolchain
 from .environment.requirement import name_of
 from .package import loading
-from .port.journal import keep_applied_rules
+from .port.journal import keep_port_record
 from .port.session import Port, work_folder
 from .process import locked, run
 from .row import RowFile
@@ -97,7 +97,7 @@ def wheel_in(row: RowFile, workplace: Workplace, out_dir: Path) -> Path:
     """Build the wheel, check that it loads, and put it into `out_dir`."""
     with tempfile.TemporaryDirectory() as dist:
         wheel = backend.build(row, workplace.folder, workplace.env, Path(dist))
-        keep_applied_rules(row, workplace.port.conclude(wheel) if workplace.port else [])
+        keep_port_record(row, workplace.port.conclude(wheel) if workplace.port else {})
         loading.check(row, wheel, may_install=workplace.may_install)
         out_dir.mkdir(parents=True, exist_ok=True)
         return Path(shutil.move(str(wheel), str(out_dir / wheel.name)))

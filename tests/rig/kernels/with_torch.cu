@@ -17,5 +17,3 @@ template __global__ void sum(at::BFloat16*);
 template __global__ void sum(double*);
 
 __global__ void checked(float* x, std::array<float, 3> values) { *x = values.at(threadIdx.x); }
-
-__global__ void widths() { static_assert(warpSize == 32 && C10_WARP_SIZE == 64, "torch keeps gfx942's true width"); }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..environment import bounds, sdk, toolchain
 from ..environment.requirement import requirements_of
-from ..port.journal import applied_rules
+from ..port.journal import port_record
 from ..problems import Problem, StepError, enforce, say
 from ..process import capture, run
 from ..row import RowFile, python_tag
@@ -41,7 +41,7 @@ def repair(row: RowFile, wheel: Path, out_dir: Path, *, portable: bool) -> Path:
             if portable:
                 wheel = _with_own_libraries(row, wheel, scratch)
             replaced = _with_users_search_paths(row, wheel, scratch / "members")
-        record = row.record(fetch.built_revision(row), toolchain.find().versions(), applied_rules(row))
+        record = {**row.record(fetch.built_revision(row), toolchain.find().versions()), **port_record(row)}
         if overridden := bounds.overridden(row, requirements_of(wheel)):
             record["overridden"] = overridden
         return stamp(

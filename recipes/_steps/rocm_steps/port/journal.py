@@ -6,10 +6,12 @@ import json
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
 from ..cache import cache_folder
 from ..problems import say
 from ..row import RowFile, python_tag
+from .findings import PortFinding
 
 
 class Event(str, Enum):
@@ -17,10 +19,16 @@ class Event(str, Enum):
     """A rule was applied."""
     DECLARED = "declared"
     """The script made an extension module that has kernels."""
+    LISTED = "listed"
+    """It gave such a module to `setup`."""
     BUILT = "built"
-    """Such a module was built."""
+    """Such a module was built through the port."""
     FAILED = "failed"
-    """Such a module was not."""
+    """Its build failed."""
+    GPU = "gpu"
+    """The capability of the NVIDIA GPU that the code sees."""
+    FOUND = "found"
+    """A finding for the build record, as JSON."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +47,24 @@ class Journal:
         say(f"port [{rule}]: {detail}")
         self.add(Event.APPLIED, rule)
 
+    def found(self, finding: PortFinding) -> None:
+        keys = ("id", "file", "line", "message", "accepted")
+        self.add(Event.FOUND, json.dumps({key: getattr(finding, key) for key in keys}))
+
     def clear(self) -> None:
         self.file.unlink(missing_ok=True)
 
 
 def _record_file(row: RowFile) -> Path:
-    return cache_folder() / "ported" / f"{row.package}-{row.label}-{python_tag()}-{row.fingerprint}.json"
+    return cache_folder() / "ported" / f"{row.package}-{row.label}-{python_tag()}-{row.fingerprint}.record"
 
 
-def keep_applied_rules(row: RowFile, rules: list[str]) -> None:
+def keep_port_record(row: RowFile, record: dict[str, Any]) -> None:
     _record_file(row).parent.mkdir(parents=True, exist_ok=True)
-    _record_file(row).write_text(json.dumps(rules))
+    _record_file(row).write_text(json.dumps(record))
 
 
-def applied_rules(row: RowFile) -> list[str]:
-    """The ids of the rules that were applied when this Python last built the row's wheel."""
+def port_record(row: RowFile) -> dict[str, Any]:
+    """The port's part of the build record, from when this Python last built the row's wheel."""
     file = _record_file(row)
-    return list(json.loads(file.read_text())) if file.is_file() else []
+    return dict(json.loads(file.read_text())) if file.is_file() else {}

@@ -1,4 +1,4 @@
-"""A hipified copy of the source, in which every file keeps its name.
+"""A ported copy of the source, in which every file keeps its name.
 
 torch's hipify writes beside the originals under new names. Then two outputs can collide, and a header that it does not
 follow is left behind in a folder that is no longer searched. A mirror has neither fault, and the source stays clean.
@@ -6,18 +6,15 @@ follow is left behind in a folder that is no longer searched. A mirror has neith
 
 from __future__ import annotations
 
-import importlib
-import io
 import os
 import re
 import shutil
-import tempfile
-from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
-from . import code
+from .cpp.tokens import ENCODING
+from .files import name_in
 
 _PATH_OPTION = re.compile(r"(-I|-isystem|-iquote|-include)=?(.*)")
 
@@ -26,40 +23,40 @@ _PATH_OPTION = re.compile(r"(-I|-isystem|-iquote|-include)=?(.*)")
 class Mirror:
     source: Path
     folder: Path
-
-    def name(self, path: str | Path) -> str | None:
-        """The path from the top of the source, if it lies inside."""
-        name = os.path.relpath(path, self.source)
-        return None if {os.pardir, "site-packages"} & set(Path(name).parts) else name
+    files: Mapping[str, tuple[str, str]]
+    """By their names, the ported files: the lines that go before each, and its text."""
 
     def path(self, original: str) -> str:
-        name = self.name(original)
-        return str(self.folder / name) if name else original
+        """What lies outside the source has a copy only if it is, or holds, a ported file."""
+        name = name_in(self.source, original)
+        is_outside = Path(name).is_absolute()
+        if is_outside and not any(Path(name) in (Path(file), *Path(file).parents) for file in self.files):
+            return original
+        return str(self._copy(name))
 
     def arguments(self, arguments: Sequence[str]) -> list[str]:
         """A compiler's arguments, with the source's files and folders replaced by the mirror's."""
         return [option + self.path(path) if path else option for option, path in _with_paths(arguments)]
 
-    def reached(self, sources: Iterable[str], named: Sequence[str]) -> dict[str, str]:
-        """The text of these files and of all that they include from the source. `named` has folders and headers."""
-        folders = [Path(path) for path in named if Path(path).is_dir()]
-        files = [Path(path) for path in [*sources, *named] if Path(path).is_file()]
-        texts: dict[str, str] = {}
-        for file in files:
-            name = self.name(file)
-            if name and name not in texts:
-                texts[name] = code.read(file)
-                for header in code.headers_named(texts[name]):
-                    files += [folder / header for folder in (file.parent, *folders) if (folder / header).is_file()]
-        return texts
-
-    def write(self, texts: Mapping[str, str], *, rename_std_math: bool) -> None:
-        """Hipify these files into the mirror, and link to all the others."""
-        shutil.rmtree(self.folder, ignore_errors=True)
-        for name, text in _hipified(texts, rename_std_math).items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_text(text, encoding="utf-8")
+    def write(self) -> None:
+        """Write the ported files, and link to all the others."""
+        for folder in (self.folder, self._outside):
+            shutil.rmtree(folder, ignore_errors=True)
+        for name, (added, text) in self.files.items():
+            # The compiler's messages then give the original's name and line.
+            quoted = re.sub(r'["\\]', r"\\\g<0>", os.fsencode(name).decode(ENCODING))
+            self._copy(name).parent.mkdir(parents=True, exist_ok=True)
+            self._copy(name).write_bytes(f'{added}#line 1 "{quoted}"\n{text}\n'.encode(ENCODING))
         _link_the_rest(self.source, self.folder)
+        if self._outside.exists():
+            _link_the_rest(Path("/"), self._outside)
+
+    @property
+    def _outside(self) -> Path:
+        return self.folder.with_name(self.folder.name + "-outside")
+
+    def _copy(self, name: str) -> Path:
+        return self._outside / name[1:] if Path(name).is_absolute() else self.folder / name
 
 
 def paths_in(arguments: Sequence[str]) -> list[str]:
@@ -87,50 +84,3 @@ def _link_the_rest(original: Path, copy: Path) -> None:
             _link_the_rest(path, twin)
         elif not twin.exists():
             twin.symlink_to(path)
-
-
-def _hipified(texts: Mapping[str, str], rename_std_math: bool) -> dict[str, str]:
-    """Each file goes through torch's hipify alone in a folder, so that hipify follows and renames no include."""
-    hipify = importlib.import_module("torch.utils.hipify.hipify_python").hipify
-    own_headers = {Path(name).name for name in texts}
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = {}
-        for number, (name, text) in enumerate(texts.items()):
-            # In .cu and .cuh files, hipify turns std::max into ::max, which cuts 64-bit numbers to 32 on the host.
-            suffix = Path(name).suffix if rename_std_math else ".h"
-            inputs[name] = Path(scratch, str(number), f"input-{number}{suffix}")
-            inputs[name].parent.mkdir()
-            # The compiler's messages then give the original's name and line.
-            inputs[name].write_text(f"#line 1\n{code.with_plain_includes(text)}\n", encoding="utf-8")
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            hipify(
-                project_directory=scratch,
-                output_directory=scratch,
-                includes=[],
-                extra_files=[str(file) for file in inputs.values()],
-                is_pytorch_extension=True,
-                hipify_extra_files_only=True,
-                # clang has CUDA's launch syntax, and hipify's rewriting of it breaks on many forms.
-                hip_clang_launch=True,
-            )
-        results = {}
-        for name, file in inputs.items():
-            output = next((path for path in file.parent.iterdir() if path != file), file)
-            added, _, body = code.read(output).partition("#line 1\n")
-            body = _with_own_includes(texts[name], body, own_headers)
-            # nvcc includes its runtime unasked, and hipify adds HIP's only where it sees a kernel. A file that names
-            # one of HIP's switches may have to set it first.
-            if name.endswith(".cu") and "HIP_" not in texts[name]:
-                added += "#include <hip/hip_runtime.h>\n"
-            results[name] = f'{added}#line 1 "{name}"\n{body}'
-        return results
-
-
-def _with_own_includes(original: str, hipified: str, own_headers: set[str]) -> str:
-    """Undo hipify's renaming of the package's own headers that are named like CUDA's, such as "utils/cuda.h"."""
-    lines = hipified.split("\n")
-    for number, line in enumerate(original.split("\n")):
-        include = code.INCLUDE.match(line)
-        if include and include["quote"] == '"' and Path(include["header"]).name in own_headers:
-            lines[number] = line
-    return "\n".join(lines)

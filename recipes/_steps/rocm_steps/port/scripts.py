@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Iterator
 
-from .findings import PortFinding, line_at
+from .findings import PortFinding
 from .rules import setup as rules
 
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|#.*""")
@@ -45,10 +47,14 @@ class Scripts:
 
     def mentions(self, pattern: str) -> list[Mention]:
         return [
-            Mention(file, line_at(text, match.start()), match)
+            Mention(file, bisect_left(self._line_ends[file], match.start()) + 1, match)
             for file, text in self.texts.items()
             for match in re.finditer(pattern, text, re.M)
         ]
+
+    @cached_property
+    def _line_ends(self) -> dict[str, list[int]]:
+        return {file: [match.start() for match in re.finditer("\n", text)] for file, text in self.texts.items()}
 
     @property
     def knows_rocm(self) -> bool:

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
-from ..environment.requirement import requirements_of
 from ..problems import Problem, StepError, enforce, say
 from ..row import RowFile
-from . import answers, code
+from . import answers
+from .files import files_under
+from .findings import PortFinding
 from .journal import Event
 from .rules import setup as rules
 from .rules.setup import Pretence
 from .scripts import Scripts
 from .settings import PortSettings
+from .verdict import settle
+
+VERSION = 2
+"""Of the port, in the build record. One with rules and no version is from a port that guessed what code meant."""
 
 _SITECUSTOMIZE = """import pathlib, sys
 sys.path.insert(0, {root!r})
@@ -26,6 +32,9 @@ from {package} import hooks
 del sys.path[0]
 hooks.install(pathlib.Path(__file__).parent)
 """
+
+# Too many files are searched for these to read each as tokens.
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)')
 
 ScriptRunner = Callable[[Mapping[str, str]], bool]
 """Runs the build script with these variables, as far as it goes without compiling, and says whether it ended well."""
@@ -50,6 +59,7 @@ class Port:
             own_hipify=counts_on_hipify(self._scripts, source),
             gpus=row.gpus,
             cxx_standard=row.cxx_standard,
+            accept=row.accept,
         )
         self._journal = self._settings.journal
 
@@ -127,27 +137,47 @@ class Port:
                 yield "cuda-toolkit", "PATH", _before(toolkit / "bin", "PATH", base)
         yield from ((rule, name, value) for name, (rule, value) in wanted.items() if name not in os.environ)
 
-    def conclude(self, wheel: Path) -> list[str]:
-        """Check the wheel that the backend has made, and give the rules that were applied."""
+    def conclude(self, wheel: Path) -> dict[str, Any]:
+        """Check the wheel that the backend has made, and give the port's part of the build record."""
         if self._settings.pretence is Pretence.TOOLKIT:
             enforce(self._traces_of_the_toolkit(wheel))
-        failed = self._journal.subjects(Event.FAILED)
-        if failed:
-            cause = f"{', '.join(failed)} failed to build, and setup.py went on to make a wheel without it"
-            has_no_kernels = self._row.device_code and not self._journal.subjects(Event.BUILT)
-            enforce([Problem("compile-swallowed", cause, "mend the first error above", fatal=has_no_kernels)])
+        settle(list(self._modules_not_ported(wheel)), self._journal)
         applied = self._journal.subjects(Event.APPLIED)
         say(f"port: applied {', '.join(applied) or 'no rule'}")
-        return applied
+        record: dict[str, Any] = {"port": applied, "port_version": VERSION}
+        if gpus := self._journal.subjects(Event.GPU):
+            record["nvidia"] = {"gpu": ", ".join(gpus), "cuda": rules.CUDA_VERSION}
+        if found := self._journal.subjects(Event.FOUND):
+            record["findings"] = sorted(map(json.loads, found), key=lambda each: (each["file"], each["line"]))
+        return record
+
+    def _modules_not_ported(self, wheel: Path) -> Iterator[PortFinding]:
+        """A script may declare a module that it never means to build, so that alone is no finding."""
+        with zipfile.ZipFile(wheel) as zipped:
+            shipped = {name.partition(".")[0].replace("/", ".") for name in zipped.namelist() if name.endswith(".so")}
+        declared, listed, built, failed = (
+            set(self._journal.subjects(event)) for event in (Event.DECLARED, Event.LISTED, Event.BUILT, Event.FAILED)
+        )
+        for name in sorted(failed - built):
+            message = f"{name} failed to build, and the script went on to make a wheel without it"
+            yield self._finding("compile-swallowed", message)
+        for name in sorted((listed | declared & shipped) - built - failed):
+            message = f"{name} has kernels, and the script built it in a way of its own or not at all"
+            yield self._finding("module-not-ported", message)
+
+    def _finding(self, id: str, message: str) -> PortFinding:
+        """It is placed where the script makes its first module."""
+        mention = next(iter(self._scripts.mentions(r"\w*Extension\s*\(")), None)
+        file, line = (mention.file, mention.line) if mention else ("setup.py", 1)
+        return PortFinding(id, file, line, False, message, accepted=id in self._row.accept)
 
     def _traces_of_the_toolkit(self, wheel: Path) -> Iterator[Problem]:
-        """A script may write the answers that it got into a file or a requirement, which only a patch can stop."""
+        """A script may write the answers that it got into a file, which only a patch can stop."""
         toolkit = os.fsencode(self._settings.toolkit)
         with zipfile.ZipFile(wheel) as zipped:
             traces = [name for name in zipped.namelist() if toolkit in zipped.read(name)]
-        traces += [f"its requirement {line}" for line in requirements_of(wheel) if re.search(rules.FOR_CUDA, line)]
         if traces:
-            cause = f"the wheel names CUDA, which the build script was told of, in {', '.join(traces)}"
+            cause = f"the wheel names the CUDA toolkit that the build script was told of, in {', '.join(traces)}"
             yield Problem("cuda-in-wheel", cause, "patch setup.py to leave that out on ROCm", fatal=False)
 
 
@@ -162,9 +192,9 @@ def counts_on_hipify(scripts: Scripts, source: Path) -> bool:
         return False
     if scripts.mentions(rules.USES_HIPIFY_OUTPUT):
         return True
-    files = list(code.files_under(source))
+    files = list(files_under(source))
     endings = {"/".join(file.parts[-length:]) for file in files for length in (1, 2)}
-    headers = {header for file in files for header in code.headers_named(code.read(file))}
+    headers = {os.fsdecode(header) for file in files for header in _INCLUDE.findall(file.read_bytes())}
     wanted = {_ending(header) for header in headers if not re.match(rules.ROCM_HEADERS, header)} - endings
     return any({ending.replace("hip", "cuda"), ending.replace("_hip.", ".")} & endings for ending in wanted)
 

@@ -23,6 +23,7 @@ class PortSettings:
     """Whether the package counts on the files that torch's hipify writes, under hipify's names."""
     gpus: list[str]
     cxx_standard: int
+    accept: list[str]
 
     @property
     def journal(self) -> Journal:

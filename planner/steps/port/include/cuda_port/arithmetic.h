@@ -53,9 +53,31 @@ CUDA_PORT_FALLBACK CUDA_PORT_DEVICE void sincos(float angle, float* sine, float*
 CUDA_PORT_FALLBACK CUDA_PORT_DEVICE float __tanhf(float value) { return tanhf(value); }
 CUDA_PORT_FALLBACK CUDA_PORT_DEVICE float __fmaf_ieee_rn(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 
+// HIP's keeps NaN and -0.
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE float cuda_port_saturatef(float value) { return value > 0 ? value < 1 ? value : 1 : 0; }
+
+// HIP's roots are approximate, and its root and its logarithm take a denormal for zero.
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE float cuda_port_fsqrt_rn(float value) { return __builtin_sqrtf(value); }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE float cuda_port_frsqrt_rn(float value) { return 1 / __builtin_sqrt(double(value)); }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE float cuda_port_log2f(float value) { return __builtin_log2f(value); }
+
+// HIP's is the exact function, which also takes a negative base.
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE float cuda_port_powf(float base, float exponent) {
+  return __builtin_exp2f(exponent * __builtin_log2f(base));
+}
+
+// These are never fused into a multiply-add, and HIP's are.
+#define CUDA_PORT_UNFUSED(name, T, sign)                                                                              \
+  CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE T cuda_port_##name##_rn(T a, T b) {                                           \
+    _Pragma("clang fp contract(off)") return a sign b;                                                                \
+  }
+CUDA_PORT_UNFUSED(fadd, float, +) CUDA_PORT_UNFUSED(fsub, float, -) CUDA_PORT_UNFUSED(fmul, float, *)
+CUDA_PORT_UNFUSED(dadd, double, +) CUDA_PORT_UNFUSED(dsub, double, -) CUDA_PORT_UNFUSED(dmul, double, *)
+#undef CUDA_PORT_UNFUSED
+
 template <class T, class... None>
 CUDA_PORT_DEVICE cuda_port::only_if<std::is_arithmetic<T>::value, float> saturate(T value, None...) {
-  return __saturatef(value);
+  return cuda_port_saturatef(value);
 }
 
 // Directed rounding. Each operation finds the nearest float, and from the sign of its error whether to take a neighbour.

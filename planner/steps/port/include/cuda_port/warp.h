@@ -13,28 +13,35 @@
 #define CUDA_PORT_MAYBE_UNSET
 #endif
 
-constexpr int cuda_port_warpSize = 32;
-
 namespace cuda_port {
 
 constexpr unsigned all_lanes = 0xffffffffu;
 
 CUDA_PORT_DEVICE unsigned wavefront_lane() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
 CUDA_PORT_DEVICE unsigned lane() { return wavefront_lane() & 31; }
+CUDA_PORT_DEVICE unsigned lanes_below() { return (1u << lane()) - 1; }
 
 // Where the caller's warp starts in its wavefront: at lane 0 or at lane 32.
 CUDA_PORT_DEVICE unsigned warp_start() { return wavefront_lane() & 32; }
 
-// The active lanes of the caller's warp for which the predicate holds.
-CUDA_PORT_DEVICE unsigned lanes_where(bool predicate) {
+// The active lanes of the caller's wavefront for which the predicate holds.
+CUDA_PORT_DEVICE unsigned long long wavefront_lanes_where(bool predicate) {
 #if __clang_major__ >= 19
-  const unsigned long long wavefront = __builtin_amdgcn_ballot_w64(predicate);
+  return __builtin_amdgcn_ballot_w64(predicate);
 #else
   // An older clang may refuse that builtin on a GPU of 32 lanes.
   constexpr int not_equal = 33;
-  const unsigned long long wavefront = __builtin_amdgcn_uicmp(predicate, 0, not_equal);
+  return __builtin_amdgcn_uicmp(predicate, 0, not_equal);
 #endif
-  return static_cast<unsigned>(wavefront >> warp_start());
+}
+
+// The same, of the caller's warp.
+CUDA_PORT_DEVICE unsigned lanes_where(bool predicate) { return wavefront_lanes_where(predicate) >> warp_start(); }
+
+CUDA_PORT_DEVICE void sync_block() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
 // The value that a lane of the caller's warp holds. It moves as bytes, so any plain type will do.
@@ -62,6 +69,24 @@ template <class T, class Operation> CUDA_PORT_DEVICE T fold_lanes(unsigned mask,
   }
   return result;
 }
+
+// These serve stops.h, also in functions for both the host and the GPU.
+#ifdef __HIP_DEVICE_COMPILE__
+CUDA_PORT_ANYWHERE bool is_first_lane() { return wavefront_lane() == unsigned(__builtin_ctzll(wavefront_lanes_where(true))); }
+
+enum split { within_warp, within_wavefront };
+
+// `Line` puts the search for __assert_fail off until HIP has declared it.
+template <class Line> CUDA_PORT_ANYWHERE bool unanimous(bool choice, split kind, const char* file, Line line, const char* function) {
+  const bool is_split = kind == within_warp ? lanes_where(choice) && lanes_where(!choice)
+                                            : wavefront_lanes_where(choice) && wavefront_lanes_where(!choice);
+  if (is_split && is_first_lane()) {
+    const char* reason = "threads in two branches wait for each other, which an AMD GPU cannot do";
+    __assert_fail(reason, file, cuda_port_operand<Line>(line), function);
+  }
+  return choice;
+}
+#endif
 
 }  // namespace cuda_port
 
@@ -174,10 +199,3 @@ CUDA_PORT_REDUCTION(and, unsigned, a & b)
 CUDA_PORT_REDUCTION(or, unsigned, a | b)
 CUDA_PORT_REDUCTION(xor, unsigned, a ^ b)
 #undef CUDA_PORT_REDUCTION
-
-// CUDA's bit counts are signed and HIP's are not, which turns `n - 2 * __popc(x)` into a huge number.
-
-CUDA_PORT_FALLBACK CUDA_PORT_DEVICE int cuda_port_popc(unsigned bits) { return __builtin_popcount(bits); }
-CUDA_PORT_FALLBACK CUDA_PORT_DEVICE int cuda_port_popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
-CUDA_PORT_FALLBACK CUDA_PORT_DEVICE int cuda_port_ffs(int bits) { return __builtin_ffs(bits); }
-CUDA_PORT_FALLBACK CUDA_PORT_DEVICE int cuda_port_ffsll(long long bits) { return __builtin_ffsll(bits); }

@@ -88,6 +88,12 @@ LENIENCE = (
 )
 """clang refuses these, where nvcc warns or says nothing."""
 
+WRAPPED = (
+    *("hipLaunchKernel", "hipLaunchKernel_spt", "hipLaunchKernelExC", "hipFuncSetAttribute"),
+    *("hipLaunchCooperativeKernel", "hipLaunchCooperativeKernel_spt"),
+)
+"""The linker leads the calls of these through include/cuda_port/launches.h."""
+
 STANDARD_YEARS = {"98": -2, "03": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
 """The names of C++ standards that do not sort as numbers."""
 

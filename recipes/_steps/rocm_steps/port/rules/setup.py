@@ -42,8 +42,6 @@ QUESTIONS = (
 )
 
 CUDA_VERSION = "12.4"
-FOR_CUDA = r"^[\w.-]+[-_]cu(da)?12"
-"""The name of a package that is built for that CUDA, such as cupy-cuda12x."""
 CAPABILITY = (8, 0)
 """New enough for scripts that refuse old GPUs, and too old for the kernels that only NVIDIA's newest can run."""
 

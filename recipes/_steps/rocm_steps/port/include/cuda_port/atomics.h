@@ -43,3 +43,41 @@ CUDA_PORT_DEVICE T atomicCAS_block(T* address, cuda_port::convertible_to<T> expe
   cuda_port::replace_if_equal(address, expected, value);
   return expected;
 }
+
+// A package that declares an atomic function of its own has that name changed, so that HIP's cannot clash with it or be
+// taken for it. Under the new name it finds CUDA's overloads, and last of all any that HIP or torch has.
+#define CUDA_PORT_ANY_OVERLOAD(name)                                                                                  \
+  template <class T>                                                                                                  \
+  CUDA_PORT_DEVICE auto cuda_port_##name(const volatile T* address,                                                   \
+                                         cuda_port::convertible_to<cuda_port_operand<T>> value) {                     \
+    return name(const_cast<T*>(address), value);                                                                      \
+  }
+#define CUDA_PORT_OVERLOAD(name, Type)                                                                                \
+  template <class T = Type> CUDA_PORT_DEVICE Type cuda_port_##name(Type* address, Type value) {                       \
+    return name(address, cuda_port_operand<T>(value));                                                                \
+  }
+#define CUDA_PORT_OVERLOADS(name)                                                                                     \
+  CUDA_PORT_ANY_OVERLOAD(name) CUDA_PORT_OVERLOAD(name, int) CUDA_PORT_OVERLOAD(name, unsigned)
+#define CUDA_PORT_WIDE_OVERLOADS(name) CUDA_PORT_OVERLOADS(name) CUDA_PORT_OVERLOAD(name, unsigned long long)
+CUDA_PORT_WIDE_OVERLOADS(atomicAdd) CUDA_PORT_OVERLOAD(atomicAdd, float) CUDA_PORT_OVERLOAD(atomicAdd, double)
+CUDA_PORT_WIDE_OVERLOADS(atomicExch) CUDA_PORT_OVERLOAD(atomicExch, float)
+CUDA_PORT_WIDE_OVERLOADS(atomicMin) CUDA_PORT_OVERLOAD(atomicMin, long long)
+CUDA_PORT_WIDE_OVERLOADS(atomicMax) CUDA_PORT_OVERLOAD(atomicMax, long long)
+CUDA_PORT_WIDE_OVERLOADS(atomicAnd) CUDA_PORT_WIDE_OVERLOADS(atomicOr) CUDA_PORT_WIDE_OVERLOADS(atomicXor)
+CUDA_PORT_OVERLOADS(atomicSub)
+#undef CUDA_PORT_WIDE_OVERLOADS
+#undef CUDA_PORT_OVERLOADS
+#undef CUDA_PORT_OVERLOAD
+#undef CUDA_PORT_ANY_OVERLOAD
+
+template <class T>
+CUDA_PORT_DEVICE T cuda_port_atomicCAS(const volatile T* address, cuda_port::convertible_to<cuda_port_operand<T>> expected,
+                                       cuda_port::convertible_to<cuda_port_operand<T>> value) {
+  return atomicCAS(const_cast<T*>(address), expected, value);
+}
+#define CUDA_PORT_OVERLOAD(Type)                                                                                      \
+  template <class T = Type> CUDA_PORT_DEVICE Type cuda_port_atomicCAS(Type* address, Type expected, Type value) {     \
+    return atomicCAS(address, expected, cuda_port_operand<T>(value));                                                 \
+  }
+CUDA_PORT_OVERLOAD(int) CUDA_PORT_OVERLOAD(unsigned) CUDA_PORT_OVERLOAD(unsigned long long) CUDA_PORT_OVERLOAD(unsigned short)
+#undef CUDA_PORT_OVERLOAD

@@ -3,8 +3,13 @@
 
 #include <type_traits>
 
+#ifdef __HIP__
+#define CUDA_PORT_HOST_DEVICE __attribute__((host, device))
+#else
+#define CUDA_PORT_HOST_DEVICE
+#endif
 #define CUDA_PORT_DEVICE __attribute__((device, always_inline)) inline
-#define CUDA_PORT_ANYWHERE __attribute__((host, device, always_inline)) inline
+#define CUDA_PORT_ANYWHERE CUDA_PORT_HOST_DEVICE __attribute__((always_inline)) inline
 
 // Makes a function a template, so that it gives way to an ordinary function of the same name.
 #define CUDA_PORT_FALLBACK template <int = 0>
@@ -24,3 +29,10 @@ template <class To, class From> CUDA_PORT_ANYWHERE To from_bits(const From& from
 }
 
 }  // namespace cuda_port
+
+// An argument of this type lets a template call a global function that HIP or torch declares only later.
+template <class T> struct cuda_port_operand {
+  template <class From> CUDA_PORT_ANYWHERE cuda_port_operand(const From& from) : value(from) {}
+  CUDA_PORT_ANYWHERE operator T() const { return value; }
+  T value;
+};

@@ -14,8 +14,8 @@ struct __hip_bfloat162;
 namespace cuda_port {
 
 struct half_format {
-  static CUDA_PORT_DEVICE float widen(unsigned short bits) { return from_bits<_Float16>(bits); }
-  static CUDA_PORT_DEVICE unsigned short round(float value) {
+  static CUDA_PORT_ANYWHERE float widen(unsigned short bits) { return from_bits<_Float16>(bits); }
+  static CUDA_PORT_ANYWHERE unsigned short round(float value) {
     return from_bits<unsigned short>(static_cast<_Float16>(value));
   }
 };
@@ -45,7 +45,7 @@ template <> struct halves<__hip_bfloat162> : bfloat16_format { using type = __hi
 template <class T> using if_halves = typename halves<T>::type;
 
 // A float has more than twice the digits of either format, so rounding through it gives the correctly rounded result.
-template <class T, class Operation> CUDA_PORT_DEVICE T for_each_half(T left, T right, Operation apply) {
+template <class T, class Operation> CUDA_PORT_ANYWHERE T for_each_half(T left, T right, Operation apply) {
   using Format = halves<T>;
   using Bits = typename Format::bits;
   const Bits a = from_bits<Bits>(left), b = from_bits<Bits>(right);

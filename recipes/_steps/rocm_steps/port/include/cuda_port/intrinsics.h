@@ -1,4 +1,4 @@
-// CUDA's intrinsics that HIP lacks, other than those on warps, atomics, arithmetic and half-precision numbers.
+// CUDA's intrinsics that HIP lacks or gives other results for, but those on warps, atomics and floating-point numbers.
 #pragma once
 
 #include "common.h"
@@ -8,6 +8,32 @@ CUDA_PORT_FALLBACK CUDA_PORT_DEVICE void __brkpt() { __builtin_debugtrap(); }
 
 // CUDA promises only a pause of between nothing and twice the time that was asked for.
 CUDA_PORT_FALLBACK CUDA_PORT_DEVICE void __nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
+
+// CUDA's bit counts are signed and HIP's are not, which turns `n - 2 * __popc(x)` into a huge number.
+
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE int cuda_port_popc(unsigned bits) { return __builtin_popcount(bits); }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE int cuda_port_popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE int cuda_port_ffs(int bits) { return __builtin_ffs(bits); }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE int cuda_port_ffsll(long long bits) { return __builtin_ffsll(bits); }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE int cuda_port_clz(int bits) { return bits ? __builtin_clz(bits) : 32; }
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE int cuda_port_clzll(long long bits) { return bits ? __builtin_clzll(bits) : 64; }
+
+// These are unsigned, and HIP's are not.
+
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE unsigned cuda_port_umul24(unsigned a, unsigned b) {
+  return (a & 0xffffff) * (b & 0xffffff);
+}
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE unsigned cuda_port_sad(int a, int b, unsigned sum) {
+  return sum + (a < b ? unsigned(b) - unsigned(a) : unsigned(a) - unsigned(b));
+}
+// The place of the nth set bit, counted upward or downward from `base`.
+CUDA_PORT_FALLBACK CUDA_PORT_ANYWHERE unsigned cuda_port_fns(unsigned bits, unsigned base, int nth) {
+  const int step = nth < 0 ? -1 : 1;
+  if (nth == 0) return bits >> base & 1 ? base : ~0u;
+  for (unsigned place = base; place < 32; place += step)
+    if (bits >> place & 1 && (nth -= step) == 0) return place;
+  return ~0u;
+}
 
 // Loads and stores with a hint for the cache.
 

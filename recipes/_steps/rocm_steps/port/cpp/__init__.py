@@ -1,0 +1,1 @@
+"""Reading C++: its tokens, its definitions, and what its preprocessor would keep."""

@@ -1,0 +1,52 @@
+"""Port a few files as a build does, with a stand-in's real hipify, and compile them with hipcc alone."""
+
+import sys
+from pathlib import Path
+from types import ModuleType
+from unittest import mock
+
+from planner.steps.port.files import HEADERS, PRELUDE, in_folders, read_program
+from planner.steps.port.flags import macros_in
+from planner.steps.port.hipify import hipified
+from planner.steps.port.mirror import Mirror
+from planner.steps.port.review import review
+from planner.steps.port.rules.flags import LENIENCE, WRAPPED
+from planner.steps.port.views import Views
+from tests.rig import image
+from tests.rig.torch_headers import FLAGS, torch_folder
+
+KERNELS = Path(__file__).with_name("kernels")
+HALF_OPERATORS = ["-U__HIP_NO_HALF_OPERATORS__", "-U__HIP_NO_HALF_CONVERSIONS__"]
+
+
+def with_hipify_of(torch):
+    """hipify is plain Python, and needs nothing else of torch."""
+    packages = {name: ModuleType(name) for name in ("torch", "torch.utils")}
+    packages["torch"].__path__, packages["torch.utils"].__path__ = [], [str(torch_folder(torch) / "utils")]
+    return mock.patch.dict(sys.modules, packages)
+
+
+class Ported:
+    def __init__(self, sources, folder, *flags, torch="2.14.1", gpu="gfx942", accept=()):
+        top, self.folder, self.torch = sources[0].parent, folder, torch
+        flags = [*FLAGS[torch], *flags]
+        program = read_program(top, sources, in_folders([top]))
+        self.review = review(Views(program, macros_in(flags), [gpu]), accept)
+        with with_hipify_of(torch):
+            texts = hipified(program, self.review.edits, rename_std_math=False)
+        mirror = Mirror(top, folder / "mirror", {file.name: texts[file] for file in texts})
+        mirror.write()
+        self.sources = [mirror.path(str(source)) for source in sources]
+        self.flags = [*flags, *self.review.flags, f"-isystem{torch_folder(torch) / 'include'}", *LENIENCE]
+        self.flags += [f"-I{mirror.folder}", f"-idirafter{HEADERS}", "-include", PRELUDE, f"--offload-arch={gpu}"]
+
+    def run(self, *argv, mounts=(), env=None):
+        mounts = [HEADERS, torch_folder(self.torch), self.folder, *mounts]
+        return image.run(*argv, mounts=mounts, cwd=self.folder, env=env)
+
+    def hipcc(self, *options):
+        return self.run("hipcc", *self.flags, *options, "-x", "hip", *self.sources)
+
+    def link(self, *options):
+        """Make the program `main`."""
+        return self.hipcc(*(f"-Wl,--wrap={name}" for name in WRAPPED), "-o", "main", *options)
