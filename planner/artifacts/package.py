@@ -96,17 +96,31 @@ def read_record(filename: str, file: IO[bytes]) -> BuildRecord | None:
     return read_open_package(filename, file).record
 
 
+def read_whole_record(filename: str, file: IO[bytes]) -> BuildRecord | None:
+    package = read_open_package(filename, file)
+    return whole_record(package, Archive(package.path, file))
+
+
+def whole_record(package: BuiltPackage, archive: Archive) -> BuildRecord | None:
+    """A conda tool is not told what only the build finds out. The wheel that it installed has that."""
+    record = package.record
+    if not (record and isinstance(package, CondaPackage)) or package.name in ("pytorch", "libtorch"):
+        return record
+    with reading(package.path):
+        texts = archive.texts(r"lib/[^/]+/site-packages/[^/]+\.dist-info/rocm-build\.json")
+        wheels = next((BuildRecord.parse(json_object(texts, name)) for name in texts), record)
+    found = wheels.model_fields_set & {"source", "port", "port_version", "findings"}
+    given = {"source": record.source} if record.source else {}
+    return record.model_copy(update={name: getattr(wheels, name) for name in found} | given)
+
+
 def read_revision(filename: str, open: Callable[[], AbstractContextManager[IO[bytes]]]) -> str | None:
-    """That of a file's source. Where a conda tool was not told it, the wheel that the tool installed has it."""
+    """That of a file's source. A conda package's payload is read only if its tool was not told it."""
     with open() as file:
-        package = read_open_package(filename, file)
-        if package.record is None:
-            return None
-        if package.record.source or not isinstance(package, CondaPackage) or package.name in ("pytorch", "libtorch"):
-            return package.record.revision
-        with reading(package.path):
-            texts = Archive(package.path, file).texts(r"lib/[^/]+/site-packages/[^/]+\.dist-info/rocm-build\.json")
-            return next((BuildRecord.parse(json_object(texts, name)).revision for name in texts), None)
+        record = read_record(filename, file)
+        if record and not record.source:
+            record = read_whole_record(filename, file)
+    return record.revision if record else None
 
 
 def package_in(archive: Archive) -> BuiltPackage:

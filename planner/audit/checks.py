@@ -6,7 +6,7 @@ from pathlib import Path
 from planner.artifacts.archive import opened, printable
 from planner.artifacts.finding import find
 from planner.artifacts.listing import file_list
-from planner.artifacts.package import BuiltPackage, WheelPackage, package_in
+from planner.artifacts.package import BuiltPackage, WheelPackage, package_in, whole_record
 from planner.audit.claim import Claim
 from planner.audit.contents import Contents, read_contents
 from planner.audit.device import check_device_code, promised, standalone_code
@@ -14,6 +14,7 @@ from planner.audit.given_torch import GivenTorch, load_torch
 from planner.audit.linking import check_linking
 from planner.audit.metadata import check_listing, check_metadata
 from planner.audit.pin import check_pin
+from planner.audit.porting import check_port
 from planner.audit.report import UNREADABLE, AuditReport, Defect, Note, Remark
 from planner.audit.requirements import check_requirements
 from planner.audit.symbols import check_symbols
@@ -66,6 +67,7 @@ def _audit(path: Path, targets: tuple[str, ...], torch: GivenTorch | None) -> Au
             *check_listing(listing, contents),
             *check_pin(contents, claim),
             *check_requirements(claim),
+            *check_port(whole_record(package, archive)),
         ]
     libraries = {printable(each.name): ordered(each.code.targets) for each in contents.libraries if each.code.bundles}
     code_objects = {

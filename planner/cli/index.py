@@ -64,6 +64,8 @@ def _details(held: "Held") -> str:
     words = [f"{decimal(entry.size):>11}", entry.uploaded[:10], " ".join(entry.gpus) or "-"]
     if entry.unaudited:
         words.append("not audited")
+    if entry.porting and entry.porting.accepted:
+        words.append(f"accepted: {', '.join(entry.porting.accepted)}")
     if entry.yanked is not None:
         words.append(f"yanked: {entry.yanked}" if entry.yanked else "yanked")
     return printable("  ".join(words))
@@ -87,11 +89,14 @@ def verify(
     Its records, pages and files are checked against each other. It exits 1 if damage is left.
     """
     from planner.index.upkeep import repairing, verifying
+    from planner.model.record import EARLIER_PORT
 
     opened = _open(index, file)
     survey = verifying.verify(opened, hashes=hashes)
     done = repairing.repair(opened, survey) if repair else repairing.Repair.not_tried(survey)
     _print_damage(opened.store.location, survey, done, as_json)
+    for key in survey.of_earlier_port:
+        common.warn(f"{key}: {EARLIER_PORT}; raise `build-number`, publish it again, and yank this file")
     for key in done.withdrawn:
         common.warn(f"{key} is lost, and is on no page now; publish the same file again, or raise `build-number`")
     if done.left and repair:
@@ -107,7 +112,15 @@ def _print_damage(location: str, survey: "Survey", done: "Repair", as_json: bool
             {"id": damage.harm.id, "key": damage.key, "message": damage.harm.value, "repaired": damage not in left}
             for damage in done.found
         ]
-        common.print_json({"index": location, "files": survey.files, "problems": problems, "lost": done.withdrawn})
+        common.print_json(
+            {
+                "index": location,
+                "files": survey.files,
+                "problems": problems,
+                "lost": done.withdrawn,
+                "earlier_port": survey.of_earlier_port,
+            }
+        )
     else:
         for damage in done.found:
             print(f"{'damaged' if damage in left else 'repaired':9} {damage.key}: {damage.harm.value}")

@@ -9,6 +9,10 @@ from planner.errors import Failure
 from planner.model.wording import counted
 
 _WORDS = {"built": "built", "published": "published", "yanked": "**yanked**", "absent": "**ABSENT**"}
+_REMEDIES = {
+    "built": "delete it from wheelhouse/, and build it again",
+    "published": "raise `build-number`, publish it again, and yank this file",
+}
 
 
 def status(
@@ -24,8 +28,9 @@ def status(
     """Print a Markdown grid of what is built. Exits 1 if a planned file is absent."""
     from dataclasses import replace
 
-    from planner.build.status import states
+    from planner.build.status import of_earlier_port, states
     from planner.index.missing import find_published
+    from planner.model.record import EARLIER_PORT
     from planner.plan import ci
     from planner.plan.grid import grids
 
@@ -37,6 +42,8 @@ def status(
         if listed.yanked:
             common.warn(f"{listed.filename} is yanked; raise `build-number` to build it again")
     found = states(plan, published)
+    for name, state in of_earlier_port(plan, published).items():
+        common.warn(f"{name}: {EARLIER_PORT}; {_REMEDIES[state]}")
 
     for grid in grids(plan, lambda build: f"{build.format}: {_WORDS[found[build]]}"):
         print(f"### {grid.package}\n")

@@ -83,6 +83,9 @@ def _introduce(offer: "Offer") -> None:
         say(f"left out, since the index does not offer them with these: {', '.join(offer.left_out)}")
     for name in (pin.row.package for pin in offer.pins if pin.is_stale):
         warn(f"the published {name} was built from other GPUs, patches or flags than planned; raise `build-number`")
+    for pin in offer.pins:
+        if accepted := ", ".join(pin.accepted()):
+            warn(f"the port cannot vouch for {pin.row.package}'s results; its packager has accepted: {accepted}")
     if others := [f"--rocm {pair.rocm} --torch {pair.torch}" for pair in offer.others]:
         more = len(others) - SHOWN_ROWS
         rest = [f"and {more} more, which `plan show` lists"] if more > 0 else []

@@ -13,7 +13,15 @@ from typing import Any
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from planner.artifacts.package import CondaPackage, WheelPackage, parse_version, read_package, read_revision
+from planner.artifacts.archive import Archive
+from planner.artifacts.package import (
+    CondaPackage,
+    WheelPackage,
+    parse_version,
+    read_package,
+    read_revision,
+    whole_record,
+)
 from planner.errors import InputError
 from planner.index.records import SUBDIR, Entry
 from planner.index.stores.storage import read_pieces
@@ -65,8 +73,10 @@ def describe(path: Path, label: str | None = None) -> Artifact:
     metadata = b""
     if isinstance(package, WheelPackage):
         entry, metadata = _with_metadata(entry, package), package.metadata
-    if package.record:
-        entry = _with_record(entry, package.record)
+    with path.open("rb") as file:
+        record = whole_record(package, Archive(path, file))
+    if record:
+        entry = _with_record(entry, record)
     revision = partial(read_revision, path.name, lambda: path.open("rb"))
     return Artifact(str(path), partial(read_pieces, path), folder, entry, metadata, revision)
 
@@ -121,6 +131,7 @@ def _with_record(entry: Entry, record: BuildRecord) -> Entry:
         gpus=list(record.gpus),
         torch_index=without_credentials(record.torch_index_url) if record.torch_index_url else None,
         build_number=entry.build_number or record.build_number,
+        porting=record.porting,
     )
 
 

@@ -32,6 +32,7 @@ class _Line:
     rank: Version
     pythons: list[str]
     gpus: list[str]
+    accepted: tuple[str, ...]
     href: str
     command: str
 
@@ -65,7 +66,11 @@ def rows(listing: FolderListing) -> list[FrontRow]:
 
 def _all_but_python(entry: Entry) -> tuple[object, ...]:
     build = entry.project, entry.version, entry.label, entry.build_number, format_of(entry.filename)
-    return build, entry.torch, entry.torch_version, entry.torch_index, tuple(entry.gpus)
+    return build, entry.torch, entry.torch_version, entry.torch_index, tuple(entry.gpus), _accepted(entry)
+
+
+def _accepted(entry: Entry) -> tuple[str, ...]:
+    return entry.porting.accepted if entry.porting else ()
 
 
 def _row(entry: Entry) -> FrontRow:
@@ -81,6 +86,7 @@ def _row(entry: Entry) -> FrontRow:
         format=format_of(entry.filename),
         filename=entry.filename,
         pythons=[],
+        accepted=_accepted(entry),
     )
 
 
@@ -164,6 +170,7 @@ def _line(url: str, folder: str, row: FrontRow, beside: _Beside) -> _Line | None
         rank=rank(row.version),
         pythons=row.pythons,
         gpus=row.gpus,
+        accepted=row.accepted,
         href=f"{folder}/" if row.format == "wheel" else f"{folder}/{link(row.filename)}",
         command=_command(url, label, row, beside),
     )

@@ -12,12 +12,13 @@ from typing import IO, Self
 
 from packaging.version import Version
 
-from planner.artifacts.package import read_record, read_revision
+from planner.artifacts.package import read_record, read_revision, read_whole_record
 from planner.errors import Failure, InputError
 from planner.index.records import SHA256
 from planner.index.stores.storage import shared_store
+from planner.model.files import format_of
 from planner.model.locations import is_http
-from planner.model.record import BuildRecord
+from planner.model.record import BuildRecord, Porting
 from planner.remote import ranges
 from planner.remote.site import Site, shown
 from planner.steps.cache import cache_folder
@@ -51,6 +52,13 @@ class PublishedFile:
         if record is None or (record.toolchain and "port" not in record.model_fields_set):
             return None
         return record.revision or read_revision(self.filename, self._opened)
+
+    def porting(self) -> Porting | None:
+        record = self._record()
+        if record and format_of(self.filename) == "conda":
+            with self._opened() as file:
+                record = read_whole_record(self.filename, file)
+        return record.porting if record else None
 
     def _record(self) -> BuildRecord | None:
         """Remembered by the file's hash, since a server that ignores ranges sends all of the file."""

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAda
 
 from planner.errors import Failure
 from planner.model.files import Format
+from planner.model.record import Porting
 
 FILES = "files.json"
 """The record in each folder of files."""
@@ -83,6 +84,8 @@ class Entry:
     """Its record in repodata.json."""
     unaudited: bool = False
     """Whether it was published with --skip-audit."""
+    porting: Porting | None = None
+    """None if the file has no build record, or if its publisher did not look."""
 
     @property
     def order(self) -> Any:
@@ -129,6 +132,7 @@ class _ListingFile:
     files: list[Entry]
     removed: dict[_FileName, Removal] = field(default_factory=dict)
     unaudited: frozenset[str] = frozenset()
+    ports: dict[str, Porting] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -146,15 +150,20 @@ class FolderListing:
         record = _parse(_ListingFile, data, where)
         for entry in record.files:
             entry.unaudited = entry.filename in record.unaudited
+            entry.porting = record.ports.get(entry.filename)
         return cls(record.serial, {entry.filename: entry for entry in record.files}, record.removed)
 
     def dump(self) -> bytes:
-        # Beside the entries, where the planners that do not know of the mark pass over it.
-        unaudited = [name for name, entry in self.files.items() if entry.unaudited]
+        # Beside the entries, where the planners that do not know of the marks pass over them.
+        marks = {
+            "unaudited": [name for name, entry in self.files.items() if entry.unaudited],
+            "ports": {name: entry.porting for name, entry in self.files.items() if entry.porting},
+        }
         files = [
-            {key: value for key, value in vars(entry).items() if key != "unaudited"} for entry in self.files.values()
+            {key: value for key, value in vars(entry).items() if key not in ("unaudited", "porting")}
+            for entry in self.files.values()
         ]
-        record = {"serial": self.serial, "files": files, **({"unaudited": unaudited} if unaudited else {})}
+        record = {"serial": self.serial, "files": files, **{key: marks[key] for key in marks if marks[key]}}
         # Schema 2 keeps out the planners that would forget the removed names. Other folders stay open to them.
         return _dump(2, record | {"removed": self.removed}) if self.removed else _dump(1, record)
 
@@ -180,6 +189,8 @@ class FrontRow:
     format: Format | None
     filename: _FileName
     pythons: list[_Python]
+    accepted: tuple[str, ...] = ()
+    """The findings of the port that its packager has accepted."""
 
 
 @_no_other_keys

@@ -1,9 +1,26 @@
 """The build record: how a file was built. The steps write it into each file that they make."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from packaging.version import Version
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError
+
+EARLIER_PORT = "it was made by the port of rocm-planner 0.1, whose kernels may give wrong numbers"
+
+
+@dataclass(frozen=True)
+class Porting:
+    """What a file's users must know of its port."""
+
+    version: int
+    """0 if the file was not ported."""
+    accepted: tuple[str, ...] = ()
+    """The ids of the findings that the port could not vouch for."""
+
+    @property
+    def is_earlier(self) -> bool:
+        return self.version == 1
 
 
 class NewerRecord(Exception):
@@ -36,6 +53,14 @@ class RecordedPatch(_RecordPart):
     sha256: str
 
 
+class RecordedFinding(_RecordPart):
+    id: str
+    file: str
+    line: int
+    message: str
+    accepted: bool = False
+
+
 class BuildRecord(_RecordPart):
     schema_version: Literal[1] = Field(alias="schema")
     package: str | None = None
@@ -53,6 +78,9 @@ class BuildRecord(_RecordPart):
     patches: tuple[RecordedPatch, ...] = ()
     port: tuple[str, ...] = ()
     """The ids of the port's rules that were applied."""
+    port_version: int | None = None
+    findings: tuple[RecordedFinding, ...] = ()
+    """Those that the package accepts, and the kernels that stop the program."""
     overridden: tuple[str, ...] = ()
     """The package's own requirements that its pins have replaced, and do not meet."""
     image: str | None = None
@@ -74,6 +102,12 @@ class BuildRecord(_RecordPart):
         except ValidationError as error:
             fields = dict.fromkeys(str(each["loc"][0]) if each["loc"] else "schema" for each in error.errors())
             raise ValueError(f"its build record lacks a valid {', '.join(fields)}") from None
+
+    @property
+    def porting(self) -> Porting:
+        """The first port recorded its rules, and no version."""
+        accepted = tuple(sorted({each.id for each in self.findings if each.accepted}))
+        return Porting(self.port_version or int(bool(self.port) and self.device_code), accepted)
 
     def to_json(self) -> dict[str, Any]:
         """The fields that the file has, and no defaults."""

@@ -29,6 +29,12 @@ class Pin:
     is_stale: bool = False
     """Whether a file was built from other inputs than the plan has now."""
 
+    def accepted(self) -> list[str]:
+        """The ids of the port's findings that its files were built with, or else that the matrix accepts."""
+        if not self.files or not self.row.kind.is_extension:
+            return sorted(self.row.settings.accept)
+        return sorted({id for file in self.files if (porting := file.porting()) for id in porting.accepted})
+
 
 @dataclass(frozen=True)
 class Offer:

@@ -9,6 +9,7 @@ from functools import partial
 
 from packaging.version import Version
 
+from planner.artifacts.package import read_whole_record
 from planner.errors import Failure, InputError
 from planner.index import front, pages
 from planner.index.records import FILES, FOLDER, SUBDIR, SUMMARY, DamagedRecord, Entry, FolderListing, Summary
@@ -17,6 +18,7 @@ from planner.index.stores.storage import Stored
 from planner.model.files import format_of, parse_name
 from planner.model.label import Label
 from planner.model.locations import FILE_NAME
+from planner.model.record import Porting
 from planner.remote.connections import in_parallel
 
 
@@ -62,10 +64,12 @@ class Survey:
     damage: list[Damage]
     copies: list[str]
     """Folders such as saxpy.bak, whose files belong in another. They are no part of the index."""
+    of_earlier_port: list[str]
+    """The keys of the files on offer that the first port made."""
 
 
 def verify(index: StaticIndex, *, hashes: bool) -> Survey:
-    """No wheel, zip or conda package is read unless `hashes` asks for it."""
+    """No file is read whole unless `hashes` asks for it."""
     index.check_top()
     summary, damage = _summary(index)
     candidates = _folders(index, summary)
@@ -74,15 +78,17 @@ def verify(index: StaticIndex, *, hashes: bool) -> Survey:
     if not folders and not summary.serial and not index.store.exists(SUMMARY):
         raise InputError(f"{index.store.location} holds no index that plan published; check the place")
     is_whole, files = not damage and summary.folders.keys().isdisjoint(copies), 0
+    earlier = []
     for folder in folders:
         listing, found = survey_folder(index, folder, hashes=hashes, is_known=folder in summary.folders)
         damage += found
         if listing:
             files += len(listing.files)
+            earlier += _of_earlier_port(index, folder, listing)
             is_whole &= summary.folders.get(folder) == front.rows(listing)
     if not any(each.key == SUMMARY for each in damage):
         damage += _top_pages(index, summary) if is_whole else [Damage(SUMMARY, Harm.STALE_PAGE)]
-    return Survey(folders, files, damage, copies)
+    return Survey(folders, files, damage, copies, earlier)
 
 
 def survey_folder(
@@ -115,6 +121,25 @@ def survey_folder(
 def last_serial(index: StaticIndex, folder: str) -> int:
     """The highest that any of its pages has."""
     return max(pages.serial_of(key, index.store.read(key)) for key in pages.folder_pages(folder, has_removals=False))
+
+
+def _of_earlier_port(index: StaticIndex, folder: str, listing: FolderListing) -> list[str]:
+    """A file's own build record is read only if its publisher kept nothing of its port."""
+
+    def read(entry: Entry) -> Porting | None:
+        # A file that is lost or damaged is reported as such.
+        with suppress(InputError, Failure, OSError), index.store.open(f"{folder}/{entry.filename}") as file:
+            record = read_whole_record(entry.filename, file)
+            return record.porting if record else None
+        return None
+
+    offered = [entry for entry in listing.files.values() if entry.yanked is None and entry.fingerprint]
+    unknown = [
+        entry for entry in offered if not entry.porting and entry.project not in ("torch", "pytorch", "libtorch")
+    ]
+    portings = {entry.filename: entry.porting for entry in offered}
+    portings.update(zip((entry.filename for entry in unknown), in_parallel(read, unknown), strict=True))
+    return [f"{folder}/{name}" for name, porting in portings.items() if porting and porting.is_earlier]
 
 
 def is_package(name: str) -> bool:
