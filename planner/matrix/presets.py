@@ -29,6 +29,8 @@ class Preset(Settings):
     """It applies only where the user names no image, so that the names of system packages are known."""
     unusable_sdist: f.Text | None = None
     """Why the sdist of these versions cannot be built, and what to do instead."""
+    wrong_on_64_lanes: f.Text | None = None
+    """Why these versions give wrong results on such GPUs, and what to do instead. Those targets are left out."""
 
     def settings(self) -> dict[str, Any]:
         """The keys that it gives to the package."""

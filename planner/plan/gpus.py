@@ -1,5 +1,6 @@
 """Which of the wanted GPU targets a row can serve, and what to do about the others."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from functools import cached_property
 from planner.catalog.catalog import Catalog, TorchBuild, processor
 from planner.model.gpu import GpuTarget
 from planner.plan.model import Pair, Refusal
+from planner.steps.port.rules.macros import OF_64_LANES
 
 
 def of_published(catalog: Catalog, build: TorchBuild) -> tuple[str, ...] | None:
@@ -28,6 +30,8 @@ class Targets:
     """Those that the user asked for. If there are none, all that torch has are wanted."""
     in_torch: Sequence[str]
     in_package: Sequence[str]
+    wrong_on_64_lanes: str | None
+    """Why the package must not be built for such targets."""
     torch_is_self_built: bool
     package_allows: Callable[[TorchBuild], bool]
 
@@ -81,6 +85,8 @@ class Targets:
 
     def _obstacle(self, name: str) -> Refusal | None:
         gpu = self.catalog.gpus[name]
+        if self.wrong_on_64_lanes and re.match(OF_64_LANES, name):
+            return Refusal(self.wrong_on_64_lanes)
         if not _allows(self.in_package, name):
             limit = f"the package supports only {', '.join(self.in_package)}"
             (remedy,) = self._by_override(name) or ["name only those in `gpus`"]

@@ -129,6 +129,7 @@ class RowMaker:
             named=self._settings.gpus or self.matrix.tables.matrix.gpus,
             in_torch=self._in_torch or (),
             in_package=self._settings.supported_gpus,
+            wrong_on_64_lanes=next(filter(None, (each.wrong_on_64_lanes for each in self.configuration.presets)), None),
             torch_is_self_built=self.torch is not None,
             package_allows=self.configuration.allows,
         )

@@ -12,6 +12,7 @@ from planner.errors import InputError
 from planner.matrix import loading
 from planner.matrix.presets import presets
 from planner.plan.expansion import make_plan
+from planner.scan.scanning import scan_folder
 from planner.steps.row import Source
 from planner.steps.source.sdist import archive as downloaded
 from tests.tools import HOME
@@ -69,6 +70,23 @@ def test_a_release_is_skipped_on_a_rocm_that_it_cannot_compile_with(plan_of):
     plan = plan_of("mamba-ssm", "2.3.0", rocm="6.4, 7.0", torch="2.9.1, 2.10.0")
     assert [str(build.row.pair.rocm) for build in plan.builds] == ["6.4"]
     assert any("preset" in skip.reason for skip in plan.skipped)
+
+
+@pytest.mark.parametrize(
+    ("version", "is_wrong"), [("2.2.5", False), ("2.2.6.post3", True), ("2.3.0", True), ("2.3.1", False)]
+)
+def test_a_release_that_is_wrong_on_64_lanes_is_not_built_for_them(plan_of, version, is_wrong):
+    (build,) = plan_of("mamba-ssm", version, rocm="6.4", torch="2.9.1").builds
+    assert build.row.gpus == (("gfx1100",) if is_wrong else ("gfx90a", "gfx942", "gfx1100"))
+
+
+def test_it_is_skipped_with_the_reason_if_that_leaves_no_gpu(cli, write):
+    write('[packages.mamba-ssm]\nversion = "2.3.0"', rocm="6.4", torch="2.9.1", gpus=["MI300X"])
+    shown = cli("show")
+    assert shown.code == 2
+    assert 'give wrong gradients on GPUs of 64 lanes (set version = "2.3.1"' in " ".join(
+        (shown.out + shown.err).split()
+    )
 
 
 @pytest.fixture
@@ -158,3 +176,8 @@ def test_mending_a_preset_changes_a_fingerprint_only_by_its_targets(write, tmp_p
     (before,), (after,) = (make_plan(loading.load(file, one)).builds for one in (catalog.load(), mended))
     assert before.row.settings != after.row.settings
     assert (before.fingerprint == after.fingerprint) == same
+
+
+@pytest.mark.parametrize(("version", "left"), [("2.3.0", ["csrc/selective_scan/reverse_scan.cuh:132"]), ("2.3.1", [])])
+def test_a_scan_finds_the_line_that_makes_such_a_release_wrong(sdist, version, left):
+    assert [finding.place for finding in scan_folder(sdist("mamba-ssm", version)) if not finding.handled] == left
