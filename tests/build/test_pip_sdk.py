@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from planner.steps.environment.requirement import requirements_of
 from tests import mock_rocm
 from tests.audit.artifacts import bundle, library
 from tests.mock_rocm import offer
@@ -77,6 +78,15 @@ def test_a_machine_with_no_rocm_sets_the_sdk_up_once_and_each_build_gets_its_own
     result = cli("build", "--host")
     assert result.code == 0, result.err
     assert "pip install" not in next(Path("wheelhouse/logs").glob("second-*")).read_text()
+
+
+def test_a_wheel_requires_torchs_triton_and_not_the_one_that_would_overwrite_it(project, cli, tmp_path):
+    project(mock_rocm.package(tmp_path, "ext"))
+    Path("ext/pyproject.toml").write_text('[project]\nname = "ext"\nversion = "1.0"\ndependencies = ["triton<3.5"]\n')
+    result = cli("build", "--host")
+    assert result.code == 0, result.err
+    assert sorted(requirements_of(Path(result.out.strip()))) == [f"torch=={TORCH}", "triton-rocm==3.8"]
+    assert "ext asks for triton<3.5, and gets triton-rocm==3.8" in result.err
 
 
 def test_a_repacked_libtorch_holds_the_sdk_for_its_own_gpus_and_finds_it(project, cli):

@@ -1,16 +1,18 @@
-"""A package's own limits on torch and on what it `needs`, which give way to the versions that it is built against."""
+"""A package's own limits on torch, triton and what it `needs`, which give way to those that it is built against."""
 
 from __future__ import annotations
 
 import json
+import re
 import sys
-from importlib.metadata import version
-from typing import Iterable
+from importlib.metadata import metadata, version
+from typing import Sequence
 
 from ..problems import Problem, enforce
 from ..process import output
 from ..row import RowFile
-from .requirement import name_of
+from .install import WITHHELD
+from .requirement import chosen, is_triton, name_of
 
 # Every builder has `packaging` among its tools.
 _UNMET = """import json, sys; from packaging.requirements import Requirement
@@ -19,16 +21,28 @@ unmet = [one for one, version in pairs if not one.specifier.contains(version, pr
 print(json.dumps([f"{one.name}{one.specifier}" for one in unmet if not one.marker or one.marker.evaluate()]))"""
 
 
-def pins(row: RowFile) -> dict[str, str]:
+def pins(row: RowFile, lines: Sequence[str]) -> dict[str, str]:
     """For each package that the row is built against, the requirement that admits only that build of it."""
     needs = {need: f"{need}=={version(need)}" for need in row.needs}
-    return {"torch": row.torch_requirement, **needs} if row.kind.is_extension else needs
+    return {"torch": row.torch_requirement, **_torchs_triton(lines), **needs} if row.kind.is_extension else needs
 
 
-def overridden(row: RowFile, lines: Iterable[str]) -> list[str]:
+def _torchs_triton(lines: Sequence[str]) -> dict[str, str]:
+    """Triton has several names, and each of them installs over the files of the others."""
+    names = [name_of(line) for line in lines if is_triton(line)]
+    if not names:
+        return {}
+    torch = metadata("torch")
+    required = chosen([*torch.get_all(WITHHELD, []), *torch.get_all("Requires-Dist", [])])
+    torchs = next(filter(is_triton, required), None)
+    return dict.fromkeys(names, torchs) if torchs else {}
+
+
+def overridden(row: RowFile, lines: Sequence[str]) -> list[str]:
     """Warn of those of these requirements that the pins do not meet, and give them."""
-    pinned = pins(row)
-    asked = [(line, pinned[name_of(line)].partition("==")[2]) for line in lines if name_of(line) in pinned]
+    pinned = pins(row, lines)
+    versions = {name: exact[1] for name, pin in pinned.items() if (exact := re.match(r"[^;]*==\s*([^\s;)]+)", pin))}
+    asked = [(line, versions[name_of(line)]) for line in lines if name_of(line) in versions]
     unmet: list[str] = json.loads(output(sys.executable, "-I", "-c", _UNMET, json.dumps(asked))) if asked else []
     fix = f"test the result, or narrow [packages.{row.package}] to the versions that its authors support"
     enforce(

@@ -42,14 +42,15 @@ def repair(row: RowFile, wheel: Path, out_dir: Path, *, portable: bool) -> Path:
                 wheel = _with_own_libraries(row, wheel, scratch)
             replaced = _with_users_search_paths(row, wheel, scratch / "members")
         record = {**row.record(fetch.built_revision(row), toolchain.find().versions()), **port_record(row)}
-        if overridden := bounds.overridden(row, requirements_of(wheel)):
+        required = requirements_of(wheel)
+        if overridden := bounds.overridden(row, required):
             record["overridden"] = overridden
         return stamp(
             wheel,
             out_dir,
             version=f"{_version(row, wheel)}+{row.label}",
             record=record,
-            pins=bounds.pins(row),
+            pins=bounds.pins(row, required),
             tag=_tag(row, wheel, "manylinux2014_x86_64" if pure else _platform(wheel)),
             replaced=replaced,
         )

@@ -88,7 +88,7 @@ def _metadata(text: str, version: str, pins: Mapping[str, str]) -> str:
             fields.append(f"Version: {version}")
         elif key.lower() != "requires-dist" or name_of(value) not in pins:
             fields.append(field)
-    fields += [f"Requires-Dist: {pin}" for pin in pins.values()]
+    fields += [f"Requires-Dist: {pin}" for pin in dict.fromkeys(pins.values())]
     return "\n".join(fields) + "\n" + (body and "\n" + body)
 
 
