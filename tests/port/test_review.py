@@ -52,7 +52,7 @@ def test_what_hipcc_would_refuse_is_mended(before, cuda, expected):
         ),
         (
             "cub::BlockReduce<int, 64>; cuda_utils::BlockReduce(",
-            "hipcub::BlockReduce<int, 64>; cuda_utils::cuda_port_BlockReduce(",
+            "hipcub::cuda_port_BlockReduce<int, 64>; cuda_utils::cuda_port_BlockReduce(",
         ),
         (
             "#include <cooperative_groups.h>\nnamespace cg = cooperative_groups;",
