@@ -55,8 +55,6 @@ def _applies(rule: Rename, file: File, index: int, is_own: bool) -> bool:
     scope = file.word(index - 2) if file.before(index) == "::" else ""
     if "##" in (file.before(index), file.word(index + 1)):
         return False
-    if file.word(index) == rules.CUBS_BLOCK_CLASS and scope in ("cub", "hipcub"):
-        return False
     if rule.only_as_call and file.word(index + 1) not in ("(", "<") and file.before(index) != "define":
         return False
     return not rule.unless_own or scope == "cuda" or not (is_own or file.before(index) in (".", "->"))

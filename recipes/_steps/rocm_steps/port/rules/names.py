@@ -68,9 +68,6 @@ AS_NVIDIA = (
 )
 """For a package that sees an NVIDIA GPU."""
 
-CUBS_BLOCK_CLASS = "BlockReduce"
-"""It does not depend on the width, though torch's function of that name does."""
-
 SCALAR = r"u?(?:char|short|int|long|longlong)|float|double"
 VECTOR = rf"(?:{SCALAR})[1-4]"
 COMPLEX = r"cu(?:Float|Double|fft|fftDouble)?Complex"

@@ -32,6 +32,10 @@ using cuda_port_WarpStore = WarpStore<T, Items, Algorithm, cuda_port::logical_wa
 template <class Key, int Items, int Lanes = 32, class Value = NullType, int = 0>
 using cuda_port_WarpMergeSort = WarpMergeSort<Key, Items, cuda_port::logical_warp<Lanes>(), Value>;
 
+// This does not depend on the width. It is renamed along with torch's function of the same name.
+template <class T, int X, BlockReduceAlgorithm Algorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int Y = 1, int Z = 1, int = 0>
+using cuda_port_BlockReduce = BlockReduce<T, X, Algorithm, Y, Z>;
+
 CUDA_PORT_DEVICE unsigned cuda_port_LaneId() { return cuda_port::lane(); }
 CUDA_PORT_DEVICE unsigned cuda_port_WarpId() { return RowMajorTid(blockDim.x, blockDim.y, blockDim.z) / 32; }
 CUDA_PORT_DEVICE unsigned cuda_port_LaneMaskLt() { return cuda_port::lanes_below(); }
