@@ -66,17 +66,24 @@ class Hub:
 
     def push_tag(self, tag, *options, fails=False):
         """Render, commit, tag and run. Gives the names of the jobs that passed, and all that they printed."""
-        root = self.project.root
         assert self.project.plan("render").returncode == 0
-        commit(root, {"tag": tag})
-        git(root, "tag", tag)
+        commit(self.project.root, {"tag": tag})
+        git(self.project.root, "tag", tag)
+        return self._run("push", {"ref": f"refs/tags/{tag}"}, options, fails)
+
+    def pull_request(self, files, *options):
+        """The same for a change of these files."""
+        base = git(self.project.root, "rev-parse", "HEAD")
+        commit(self.project.root, files)
+        return self._run("pull_request", {"pull_request": {"number": 1, "base": {"sha": base}}}, options, fails=False)
+
+    def _run(self, event, payload, options, fails):
+        root = self.project.root
         output("sh", "-c", "rm -rf artifacts; mkdir artifacts", cwd=self.path)
-        (self.path / "event.json").write_text(
-            json.dumps({"ref": f"refs/tags/{tag}", "repository": {"visibility": "public"}})
-        )
+        (self.path / "event.json").write_text(json.dumps({**payload, "repository": {"visibility": "public"}}))
         used = set(re.findall(r"uses: (actions/[\w-]+)\S*@(\w+)", (root / WORKFLOW).read_text()))
         command = [
-            *(self.tool("act"), "push", "--workflows", WORKFLOW, "--eventpath", self.path / "event.json", "--json"),
+            *(self.tool("act"), event, "--workflows", WORKFLOW, "--eventpath", self.path / "event.json", "--json"),
             *(f"--platform={label}=-self-hosted" for label in ("ubuntu-latest", "gpu")),
             *(f"--local-repository={name}@{commit}={self.path / name}" for name, commit in used),
             *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket=-"),

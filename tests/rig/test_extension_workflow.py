@@ -50,3 +50,8 @@ def test_extension_goes_from_a_tag_to_the_index_and_is_not_built_twice(rig, tmp_
     _, printed = hub.push_tag("v3", "--job", "plan")
     planned = set(re.findall(r'"(?:id|builds)":"([^"]+-cp\d+-wheel)"', printed))
     assert planned == {f"{name}-{ROW}-cp312-wheel" for name in ("saxpy", "addon", "quick")}
+
+    jobs, _ = hub.pull_request({"README.md": "It touches no package."})
+    assert jobs == ["plan", "complete"]
+    _, printed = hub.pull_request({"quick/quick.py": "changed = True"}, "--job", "plan")
+    assert set(re.findall(r'"id":"(\w+)-', printed)) == {"quick"}
