@@ -57,19 +57,20 @@ def uses(compile):
     return int(found[1]) if found else 0
 
 
-def three(text):
-    return dict.fromkeys(["a.hip", "b.hip", "c.hip"], text)
+def five(text):
+    return dict.fromkeys(["a.hip", "b.hip", "c.hip", "d.hip", "e.hip"], text)
 
 
 def test_files_that_open_in_different_ways_share_one_header_for_each_kind_of_pass(bench):
     files = {
+        **five(PLAIN),
         "a.hip": f"// A comment\n{PLAIN}int MODULE;\n",
         "b.hip": f"#define THREADS 256\n{PLAIN}int threads = THREADS;\n",
         "c.hip": f'#include "c.h"\n{KERNEL}',
         "c.h": '#ifndef C_H\n#define C_H\n#include "deep/d.h"\nint declared();\n#endif\n',
         "deep/d.h": "#pragma once\n#ifdef _WIN32\n#define API\n#endif\n#include <library.h>\n",
     }
-    command = building(bench, files)
+    command = building(bench, files, only=["a.hip", "b.hip", "c.hip"])
     assert (uses(bench.run(command)), len(bench.headers())) == (6, 2)
     assert bench.agrees_with_the_compiler(command)
 
@@ -86,7 +87,7 @@ def test_a_header_is_made_only_where_it_pays(bench, files, made):
 
 def test_another_package_uses_the_headers_until_the_library_changes(tmp_path):
     first, second = workbench(tmp_path, "first"), workbench(tmp_path, "second")
-    first.run(building(first, three(PLAIN), only=["a.hip"]))
+    first.run(building(first, five(PLAIN), only=["a.hip"]))
     command = building(second, {"other.hip": PLAIN})
     assert uses(second.run(command)) == 2
     second.write({"../../lib/library.h": LIBRARY.replace("SCALE 2", "SCALE 3")})
@@ -114,43 +115,60 @@ CHANGES_THE_LIBRARY = {
 
 @pytest.mark.parametrize(("text", "flags"), CHANGES_THE_LIBRARY.values(), ids=CHANGES_THE_LIBRARY)
 def test_a_file_that_meets_the_library_in_another_state_gets_the_plain_object(bench, text, flags):
-    command = building(bench, three(text), flags, only=["a.hip"])
+    """The second file has only the header to go by, while the first's host pass is also compiled without it."""
+    files = five(text) | {"a.hip": text.partition(">\n")[0] + ">\n"}
+    command = building(bench, files, flags, only=["a.hip", "b.hip"])
     bench.run(command)
     assert bench.agrees_with_the_compiler(command)
 
 
+OUT_OF_ORDER = {
+    "initializers": ("int f(int);\nnamespace deep { static int first = f(1); }\nstatic int second = f(2);\n", 2),
+    "variables": ("namespace deep { __device__ int first = 1; }\n__device__ int second = 2;\n", 0),
+}
+
+
+@pytest.mark.parametrize(("definitions", "used"), OUT_OF_ORDER.values(), ids=OUT_OF_ORDER)
+def test_a_header_whose_definitions_clang_would_reorder_is_not_used(bench, definitions, used):
+    bench.write({"../../lib/library.h": LIBRARY + definitions})
+    bench.run(building(bench, five(PLAIN), only=["a.hip"]))
+    command = building(bench, five(PLAIN), only=["b.hip", "c.hip"])
+    assert uses(bench.run(command)) == used
+    assert bench.agrees_with_the_compiler(command)
+
+
 def test_files_that_set_the_same_switch_of_the_library_get_headers_of_their_own(bench):
-    bench.run(building(bench, three(PLAIN), only=["a.hip"]))
-    command = building(bench, three(f"#define SCALE 7\n{PLAIN}"), only=["a.hip"])
+    bench.run(building(bench, five(PLAIN), only=["a.hip"]))
+    command = building(bench, five(f"#define SCALE 7\n{PLAIN}"), only=["a.hip"])
     assert (uses(bench.run(command)), len(bench.headers())) == (2, 4)
     assert bench.agrees_with_the_compiler(command)
 
 
 def test_a_library_in_quotes_is_still_a_library(bench):
-    assert uses(bench.run(building(bench, three(f'#include "library.h"\n{KERNEL}'), only=["a.hip"]))) == 2
+    assert uses(bench.run(building(bench, five(f'#include "library.h"\n{KERNEL}'), only=["a.hip"]))) == 2
 
 
 def test_errors_warnings_and_the_depfile_are_those_of_the_plain_compiler(bench):
-    command = building(bench, three(f"{PLAIN}void f() {{ 1 == 2; }}\n"), "-MD -MF a.d", only=["a.hip"])
+    command = building(bench, five(f"{PLAIN}void f() {{ 1 == 2; }}\n"), "-MD -MF a.d", only=["a.hip"])
     plain, depfile = bench.run(command, env=OFF), bench.read("a.d")
     quick = bench.run(f"rm a.d && {command}")
     assert (uses(quick), quick.log.count("warning: "), plain.log.count("warning: ")) == (2, 2, 2)
     assert bench.read("a.d") == depfile
-    code, log = bench.attempt(building(bench, three(f"{PLAIN}int n = missing;\n")))
+    code, log = bench.attempt(building(bench, five(f"{PLAIN}int n = missing;\n")))
     assert (code, log.count("error: use of undeclared")) == (1, 1)
 
 
 def test_a_damaged_header_is_not_used_and_is_made_again(bench):
-    bench.run(building(bench, three(PLAIN), only=["a.hip"]))
+    bench.run(building(bench, five(PLAIN), only=["a.hip"]))
     for header in bench.headers():
         whole = header.read_bytes()
         header.write_bytes(whole[:1_000_000] + bytes(8) + whole[1_000_008:])
-    command = building(bench, three(f"{PLAIN}const char *text = padding;\n"))
-    assert uses(bench.run(command)) == 4
+    command = building(bench, five(f"{PLAIN}const char *text = padding;\n"), only=["a.hip", "b.hip"])
+    assert uses(bench.run(command)) == 2
     assert bench.agrees_with_the_compiler(command)
 
 
 def test_headers_get_only_the_room_that_the_passes_leave(bench):
-    command, small = building(bench, three(PLAIN), only=["a.hip"]), {"PLAN_COMPILE_CACHE_SIZE": "1MB"}
+    command, small = building(bench, five(PLAIN), only=["a.hip"]), {"PLAN_COMPILE_CACHE_SIZE": "1MB"}
     assert uses(bench.run(command, env=small)) == 2
     assert (bench.headers(), bench.run(command, env=small).passes) == ([], [])

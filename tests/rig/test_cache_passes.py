@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from planner.steps import port
 from tests.compile.workbench import DRIVER, HIP_PRELUDE, OFF, Workbench
 from tests.rig.torch_headers import FLAGS, torch_folder
 
@@ -183,6 +184,19 @@ def test_cache_shares_the_device_code_of_a_file_with_torchs_bindings(bench, torc
     assert bench.run(command, env=env, python="cp313").passes == []
 
 
+PORT = f"-idirafter {Path(port.__file__).with_name('include')} -include cuda_port/prelude.h"
+
+
+def test_cache_precompiles_the_ports_prelude_for_the_device_and_the_host(bench):
+    bench.write({"kernel.hip": "#include <hip/hip_runtime.h>\n__global__ void kernel(int *x) { assert(*x); }\n"})
+    bench.list_sources(*["kernel.hip"] * 5)
+    bench.mounts.append(site := bench.rig.site())
+    command = f"PYTHONPATH=$PYTHONPATH:{site} $PYTHON setup.py --name && hipcc {PORT} {ONE} -c kernel.hip"
+    assert "precompiled headers: used by 2 of 2 passes" in bench.run(command).log
+    assert len(bench.headers()) == 2
+    assert bench.agrees_with_the_compiler(command)
+
+
 USES_TORCH = """
 template <class T> __global__ void add(T *x) { x[threadIdx.x] += 1; }
 std::vector<at::Tensor> launch(at::Tensor x, std::optional<at::Tensor> y, std::vector<int64_t> sizes) {
@@ -206,8 +220,8 @@ def test_cache_parses_torchs_headers_once_and_gives_the_same_objects(bench, torc
     bench.write({name: opening + USES_TORCH for name, opening in openings.items()})
     bench.write({"c.h": f"#ifndef OWN_H\n#define OWN_H\n{includes}at::Tensor declared();\n#endif\n"})
     flags = [*FLAGS[torch], f"-I{folder}/include", f"-I{folder}/include/torch/csrc/api/include", PYTHON_HEADERS]
-    each = [f"hipcc {' '.join(flags)} -DTORCH_EXTENSION_NAME={name[0]} {ONE} -c {name}" for name in openings]
-    bench.list_sources(*openings)
+    each = [f"hipcc {' '.join(flags)} {PORT} -DTORCH_EXTENSION_NAME={name[0]} {ONE} -c {name}" for name in openings]
+    bench.list_sources(*openings, "b.hip", "b.hip")  # as if two more modules had it
     command = " && ".join(["$PYTHON setup.py --name", *each])
     env = {"PYTHONPATH": f"{folder.parent}:{bench.rig.site(torch)}"}
     bench.mounts.append(bench.rig.site(torch))

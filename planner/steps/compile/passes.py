@@ -13,7 +13,8 @@ from typing import Callable, Sequence
 from . import fatbin
 from .jobs import EMBED_BUNDLE, CompilerJob, DriverListing, list_jobs
 from .keys import Keys
-from .precompiled import Precompiled, Precompiler
+from .precompiled import Precompiled
+from .precompiler import Precompiler
 from .progress import Pass
 from .settings import LauncherSettings
 from .sources import HOST
@@ -48,7 +49,6 @@ class _Work:
     commands: Sequence[Sequence[str]]
     output: Path
     header: Precompiled | None = None
-    """It may stand in for the first command."""
 
 
 class _Compilation:
@@ -82,7 +82,7 @@ class _Compilation:
 
     def _plan(self, jobs: Sequence[CompilerJob]) -> _Work:
         key = self.keys.of(jobs)
-        header = None if self.store.has(key) else self.precompiler.choose(jobs[0])
+        header = None if self.store.has(key) else self.precompiler.choose(jobs)
         return _Work(jobs[0].pass_name, key, [job.argv for job in jobs], jobs[-1].output, header)
 
     def _assemble(self, jobs: Split, hollow: Path) -> bool:
@@ -102,10 +102,10 @@ class _Compilation:
                 _show(found.messages)
                 _write(work.output, found.output)
                 return Pass(work.name, cached=True)
-            early = self._with_header(work)
-            messages = _run(work.commands) if early is None else early + _run(work.commands[1:])
+            quick = self._with_header(work)
+            messages = _run(work.commands) if quick is None else quick
             obstacle = self._keep(work.key, Compiled(work.output.read_bytes(), messages))
-            return Pass(work.name, cached=False, precompiled=early is not None, obstacle=obstacle)
+            return Pass(work.name, cached=False, precompiled=quick is not None, obstacle=obstacle)
 
     def _keep(self, key: str, compiled: Compiled) -> str:
         """Gives the reason, if the pass cannot be stored."""
@@ -117,7 +117,7 @@ class _Compilation:
         return ""
 
     def _with_header(self, work: _Work) -> bytes | None:
-        """Run the first command with its precompiled header, and give its messages. None if it has yet to run."""
+        """Run the pass with its precompiled header, and give its messages. None if it has yet to run."""
         if work.header is None or not (self.suits_headers or work.name == HOST):
             return None
         messages = work.header.run()

@@ -12,12 +12,21 @@ import zlib
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from ..process import try_lock
 from .settings import LauncherSettings
 
 _DISK_TO_LEAVE = 4 * 10**9
+
+
+class Contents(NamedTuple):
+    """What a header has that a pass must be checked for."""
+
+    instantiated: list[str]
+    """The functions that were instantiated at its end."""
+    defined: list[str]
+    """The symbols that it emits into every file."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,9 @@ class StoredHeader:
     def exists(self) -> bool:
         return self._about.is_file()
 
+    def is_rejected(self) -> bool:
+        return (self.folder / "rejected").exists()
+
     def write_source(self, text: str) -> None:
         """It also marks the header as used."""
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -61,18 +73,22 @@ class StoredHeader:
                 self.tried.touch()
             yield wanted
 
-    def keep(self, instantiated: Sequence[str]) -> None:
-        """Note that the header is whole, and which functions were instantiated at its end."""
+    def keep(self, contents: Contents | None) -> None:
+        """Note that the header is whole, or with None that it is never to be made again."""
+        if contents is None:
+            (self.folder / "rejected").touch()
+            self.precompiled.unlink()
+            return
         partial = self._about.with_suffix(".part")
-        partial.write_text(json.dumps([_checksum(self.precompiled), instantiated]), encoding="ascii")
+        partial.write_text(json.dumps([_checksum(self.precompiled), *contents]), encoding="ascii")
         partial.replace(self._about)
 
-    def instantiated(self) -> list[str] | None:
+    def contents(self) -> Contents | None:
         """None unless the header is whole. A damaged one is given up, and so is made again."""
         with suppress(OSError, ValueError):
-            checksum, names = json.loads(self._about.read_bytes())
+            checksum, instantiated, defined = json.loads(self._about.read_bytes())
             if checksum == _checksum(self.precompiled):
-                return list(names)
+                return Contents(instantiated, defined)
         self._about.unlink(missing_ok=True)
         return None
 

@@ -99,22 +99,22 @@ template <class Launch> int checked(const void* kernel, const launch& shape, Lau
     return cuda_port::checked(kernel, {grid, block, shared_bytes, stream},                                            \
                               [&] { return __real_##name(kernel, grid, block, arguments, shared_bytes, stream); });   \
   }
-CUDA_PORT_WRAP_LAUNCH(hipLaunchKernel, size_t)
-CUDA_PORT_WRAP_LAUNCH(hipLaunchKernel_spt, size_t)
-CUDA_PORT_WRAP_LAUNCH(hipLaunchCooperativeKernel, unsigned)
-CUDA_PORT_WRAP_LAUNCH(hipLaunchCooperativeKernel_spt, unsigned)
-#undef CUDA_PORT_WRAP_LAUNCH
 
-CUDA_PORT_WRAP(hipLaunchKernelExC, const cuda_port::launch* shape, const void* kernel, void** arguments) {
-  const auto start = [&] { return __real_hipLaunchKernelExC(shape, kernel, arguments); };
-  return shape ? cuda_port::checked(kernel, *shape, start) : start();
-}
-
+// In alphabetical order, which is how clang emits them from a precompiled header. In any other, host passes get none.
 CUDA_PORT_WRAP(hipFuncSetAttribute, const void* kernel, int attribute, int value) {
   constexpr int most_dynamic_bytes = 8;
   if (attribute == most_dynamic_bytes && value > 0) cuda_port::shared_bytes_asked(kernel, value);
   return __real_hipFuncSetAttribute(kernel, attribute, value);
 }
+CUDA_PORT_WRAP_LAUNCH(hipLaunchCooperativeKernel, unsigned)
+CUDA_PORT_WRAP_LAUNCH(hipLaunchCooperativeKernel_spt, unsigned)
+CUDA_PORT_WRAP_LAUNCH(hipLaunchKernel, size_t)
+CUDA_PORT_WRAP(hipLaunchKernelExC, const cuda_port::launch* shape, const void* kernel, void** arguments) {
+  const auto start = [&] { return __real_hipLaunchKernelExC(shape, kernel, arguments); };
+  return shape ? cuda_port::checked(kernel, *shape, start) : start();
+}
+CUDA_PORT_WRAP_LAUNCH(hipLaunchKernel_spt, size_t)
+#undef CUDA_PORT_WRAP_LAUNCH
 #undef CUDA_PORT_WRAP
 
 #endif
